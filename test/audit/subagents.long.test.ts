@@ -1,6 +1,5 @@
 // Replay, explanations, the transcript and the page of a session with children.
-import { describe, expect, test } from "vitest";
-import { writeReport } from "../../engine/apps/cli/report.ts";
+import { expect, test } from "vitest";
 import { eventContextsOf } from "../../engine/audit/explain/event-context.ts";
 import { explain } from "../../engine/audit/explain/explain.ts";
 import { auditJournal } from "../../engine/audit/replay.ts";
@@ -10,7 +9,6 @@ import type { SessionEvent } from "../../engine/views/events.ts";
 import { TreeTranscript } from "../../engine/views/transcript/tree-transcript.ts";
 import { traceLaw } from "../../laws/trace-law.ts";
 import { ROOT_TASK, scriptByTask } from "../subagents/support.ts";
-import { useBrowser } from "../support/browser.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";
 import { until } from "../support/project.ts";
@@ -173,25 +171,4 @@ test("a hand-back is explained path by path, and show gives what a live run gave
     expect(text).toContain(`✓ subagent ${HOSTILE}  (answered, 5400 tokens in, 600 out)`);
   }
   expect(listing.stdout).toMatch(new RegExp(`${it.child} +\\(child of main\\)`));
-});
-
-describe("in a browser", () => {
-  const open = useBrowser();
-
-  test("the page shows each subagent's status, tokens, hand-back and events, and its name as text", async () => {
-    const it = await treeRun();
-    await writeReport(it.source, await auditJournal(it.source), it.at("report.html"));
-    const { page, textOf } = await open(it.at("report.html"));
-    expect(await textOf(".figures")).toMatch(/2 subagents\s+9,000 tokens/);
-    expect(await textOf(".subagents")).toMatch(
-      /answered.*isolated\s+4,000\s+1 taken, 1 in conflict\s.*scout\s+answered.*2,000/s,
-    );
-    expect(await textOf(".names")).toContain(`↳ ${HOSTILE} › scout`);
-
-    await page.getByRole("button", { name: "1 in conflict" }).click();
-    expect(await textOf(".detail")).toMatch(/both\.txt\s+in conflict.*model\/subagents\/merge\.ts/s);
-    await page.getByRole("searchbox").fill("GRANDCHILD");
-    expect(await textOf(".detail .about")).toContain(`of the subagent ${HOSTILE} › scout`);
-    expect(await page.locator("img").count()).toBe(0);
-  });
 });

@@ -27,7 +27,7 @@ function Standing() {
   const standing = turns.filter(({ cutOff }) => !cutOff);
   const last = standing.at(-1);
   const troubled = standing.slice(0, -1).filter(({ outcome }) => outcome.tone !== "good");
-  const isUntrusted = verdict?.tone === "bad" || run.isPartial;
+  const { isUntrusted } = run;
   const audit = verdict !== null && (
     <Badge tone={verdict.tone} to={to("outcome", "verdict")}>
       Audit: {verdict.word.toLowerCase()}
@@ -46,7 +46,7 @@ function Standing() {
       )}
       {last !== undefined && (
         <Badge
-          tone={isUntrusted && last.outcome.tone === "good" ? "quiet" : last.outcome.tone}
+          tone={run.trusted(last.outcome.tone)}
           to={to("timeline", last.outcome.place)}
         >
           {turns.length > 1 && `Turn ${turns.indexOf(last) + 1}: `}

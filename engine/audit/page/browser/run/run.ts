@@ -12,6 +12,7 @@ import type {
   ReportText,
   SubagentRow,
   TextId,
+  Tone,
 } from "../../data.ts";
 
 export interface ChangedFile {
@@ -74,6 +75,15 @@ export class Run {
   /** Whether the totals lack what a damaged journal held. */
   get isPartial(): boolean {
     return this.data.damage.length > 0;
+  }
+
+  get isUntrusted(): boolean {
+    return this.isPartial || this.data.verdict?.tone === "bad";
+  }
+
+  /** What a journal says of its own success is not shown in green if its audit failed. */
+  trusted(tone: Tone): Tone {
+    return tone === "good" && this.isUntrusted ? "quiet" : tone;
   }
 
   phrase(id: PhraseId): string {

@@ -51,7 +51,7 @@ function TestsTile() {
     <Tile
       name="Tests"
       icon="tests"
-      tone={isLatest || tests.tone !== "good" ? tests.tone : undefined}
+      tone={isLatest || tests.tone !== "good" ? run.trusted(tests.tone) : undefined}
       value={tests.verdict}
       to={to("timeline", tests.place)}
     >

@@ -8,9 +8,9 @@ import { useRun } from "./context.ts";
 import { Text } from "./text.tsx";
 
 function Tests({ tests }: { tests: TestRun }) {
-  const { to } = useRun();
+  const { run, to } = useRun();
   return (
-    <Notice tone={tests.tone}>
+    <Notice tone={run.trusted(tests.tone)}>
       <Link to={to("timeline", tests.place)}>{tests.text}</Link> <span class="faint">({tests.exit})</span>
       <code class="test-command truncate" title={tests.command}>
         {tests.command}
@@ -37,7 +37,7 @@ function TurnView({ turn, number }: { turn: Turn; number: number }) {
     <article class={cutOff ? "turn cut-off" : "turn"}>
       <header>
         <h3>Turn {number}</h3>
-        <Badge tone={cutOff ? "quiet" : outcome.tone} to={to("timeline", outcome.place)}>
+        <Badge tone={cutOff ? "quiet" : run.trusted(outcome.tone)} to={to("timeline", outcome.place)}>
           {outcome.text}
         </Badge>
         {cutOff && <span class="tag warning">cut off by a rewind</span>}
