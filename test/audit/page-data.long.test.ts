@@ -22,7 +22,9 @@ test("only its owner can read a report, and one that cannot be written is bad in
   fs.writeFileSync(it.at("old.html"), "old", { mode: 0o644 });
   for (const name of ["new.html", "old.html"])
     expect(fs.statSync(await reportOf(it, undefined, it.at(name))).mode & 0o777).toBe(0o600);
-  await expect(reportOf(it, undefined, it.at("missing/report.html"))).rejects.toMatchObject({ code: "bad_input" });
+  await expect(reportOf(it, undefined, it.at("missing/report.html"))).rejects.toMatchObject({
+    code: "bad_input",
+  });
 });
 
 test("an output that recurs is in the file once, as plain text", async () => {
@@ -34,7 +36,13 @@ test("an output that recurs is in the file once, as plain text", async () => {
 test("the verdict leaves out nothing that the audit doubted, skipped or did not list", async () => {
   const audit = await auditJournal(withoutTexts(await sourceOf((await afterRun([say("Done.")])).engine)));
   const undetermined = [{ sequence: 5, message: "it may have" }];
-  const partial = { ...audit, ok: false, verdict: "undetermined", undetermined, unlisted: { findings: 0, undetermined: 3 } };
+  const partial = {
+    ...audit,
+    ok: false,
+    verdict: "undetermined",
+    undetermined,
+    unlisted: { findings: 0, undetermined: 3 },
+  };
   expect(verdictOf(partial, null, audit.events)).toMatchObject({
     tone: "warning",
     findings: [{ sequence: 5, kind: "undetermined" }],
@@ -60,7 +68,10 @@ test("an answer is not good while the tests are red, or a job was abandoned", as
   const red = await afterRun([bash("touch a"), say("Done.")], { settings: { verify, verifyAllowRed: true } });
   expect((await dataOf(red)).data.turns).toMatchObject([
     {
-      outcome: { tone: "warning", text: expect.stringMatching(/^The only failing tests.*though the model answered$/) },
+      outcome: {
+        tone: "warning",
+        text: expect.stringMatching(/^The only failing tests.*though the model answered$/),
+      },
       tests: { groups: [{ names: ["adds"] }] },
     },
   ]);
@@ -78,10 +89,17 @@ test("an answer is not good while the tests are red, or a job was abandoned", as
 
 test("the cost prices each kind of token at its own rate, and names the source of each price", async () => {
   // At $3, $0.30, $3.75 and $15 a million, that is $0.03, $0.03, $0.15 and $0.30.
-  const usage = { input_tokens: 10_000, cache_read_tokens: 100_000, cache_creation_tokens: 40_000, output_tokens: 20_000 };
+  const usage = {
+    input_tokens: 10_000,
+    cache_read_tokens: 100_000,
+    cache_creation_tokens: 40_000,
+    output_tokens: 20_000,
+  };
   const spendersOf = async (model: string) =>
     (await dataOf(await afterRun([together(say("Done."), billing(usage))], { model }))).data.spenders;
-  expect(await spendersOf(MODELS.anthropic)).toMatchObject([{ prices: "list prices", tokens: 170_000, cost: 0.51 }]);
+  expect(await spendersOf(MODELS.anthropic)).toMatchObject([
+    { prices: "list prices", tokens: 170_000, cost: 0.51 },
+  ]);
   expect((await spendersOf("anthropic/claude-sonnet-9"))[0].prices).toMatch(/a similar model, claude-sonnet/);
   expect(await spendersOf("compat/no-such-model")).toMatchObject([{ prices: null }]);
 });
@@ -90,7 +108,9 @@ test("the cost prices each kind of token at its own rate, and names the source o
 async function expectRequestsAsSent(it: Library) {
   const { data, text, phrase } = await dataOf(it);
   const shown = data.entries.flatMap(({ request }) => request ?? []);
-  const received = it.requests.filter(({ tools }) => tools.length > 0).map(({ raw }) => JSON.parse(raw).messages);
+  const received = it.requests
+    .filter(({ tools }) => tools.length > 0)
+    .map(({ raw }) => JSON.parse(raw).messages);
   const textsOf = ({ list, length }) =>
     data.sent.lists[list]
       .slice(0, length)
@@ -123,7 +143,10 @@ test("without checkpoints, and in a plain export, an edit is still a diff, and w
   const script = [EDIT, bash("echo new > b.txt"), say("Done.")];
   const edit = { path: "a.txt", tool: "edit_file", patch: "@@\n-two\n+2" };
   const off = await dataOf(await afterRun(script, { settings: { checkpoints: false } }, FILES));
-  expect(off.changes).toMatchObject([edit, { path: "b.txt", change: "added", tool: undefined, patch: undefined }]);
+  expect(off.changes).toMatchObject([
+    edit,
+    { path: "b.txt", change: "added", tool: undefined, patch: undefined },
+  ]);
   expect(off.data.changesNotes).toEqual([expect.stringContaining("took no checkpoints")]);
 
   const it = await afterRun(script, {}, FILES);
@@ -134,8 +157,13 @@ test("without checkpoints, and in a plain export, an edit is still a diff, and w
 
 test("a diff masks secrets, shows a change of line ends, and describes what it cannot show", async () => {
   const secret = "made-up-9f8e7d6c5b4a39281706";
-  const command = "cp .env copy.txt; printf 'a\\r\\n' > ends.txt; printf '\\0' > blob; chmod +x a.txt; seq 900000 > big";
-  const it = await afterRun([bash(command), say("Done.")], {}, { ...FILES, ".env": `API_TOKEN=${secret}\n`, "ends.txt": "a\n" });
+  const command =
+    "cp .env copy.txt; printf 'a\\r\\n' > ends.txt; printf '\\0' > blob; chmod +x a.txt; seq 900000 > big";
+  const it = await afterRun(
+    [bash(command), say("Done.")],
+    {},
+    { ...FILES, ".env": `API_TOKEN=${secret}\n`, "ends.txt": "a\n" },
+  );
   const { data, changes } = await dataOf(it);
   expect(JSON.stringify(data)).not.toContain(secret);
   expect(Object.fromEntries(changes.map(({ path, note, patch }) => [path, note ?? patch]))).toEqual({
@@ -149,8 +177,14 @@ test("a diff masks secrets, shows a change of line ends, and describes what it c
 
 test("a subagent's change is listed once, with its own call, though its parent records it too", async () => {
   const spawn = call("spawn_agent", { prompt: "edit" });
-  const it = await afterRun(scriptByTask({ [ROOT_TASK]: [spawn, collect, say("Done.")], edit: [EDIT, say("Edited.")] }), {}, FILES);
-  expect((await dataOf(it)).changes).toMatchObject([{ path: "a.txt", tool: "edit_file", patch: "@@ -1,2 +1,2 @@\n one\n-two\n+2" }]);
+  const it = await afterRun(
+    scriptByTask({ [ROOT_TASK]: [spawn, collect, say("Done.")], edit: [EDIT, say("Edited.")] }),
+    {},
+    FILES,
+  );
+  expect((await dataOf(it)).changes).toMatchObject([
+    { path: "a.txt", tool: "edit_file", patch: "@@ -1,2 +1,2 @@\n one\n-two\n+2" },
+  ]);
 });
 
 test("every export of the first release gives a report with its turns and requests", async () => {
@@ -158,6 +192,11 @@ test("every export of the first release gives a report with its turns and reques
   for (const name of fs.readdirSync(folder).filter((file) => file.endsWith(".jsonl"))) {
     const { turns, entries, damage } = await buildReport(await openExport(`${folder}/${name}`));
     const unknown = entries.filter(({ request }) => request && "problem" in request);
-    expect([name, damage, turns.length > 0, unknown.length > 0]).toEqual([name, [], true, name.includes("redacted")]);
+    expect([name, damage, turns.length > 0, unknown.length > 0]).toEqual([
+      name,
+      [],
+      true,
+      name.includes("redacted"),
+    ]);
   }
 });

@@ -1,7 +1,10 @@
 // The report in real browsers.
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
+import { build } from "esbuild";
 import type { Page } from "playwright-core";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import type { ChainLink } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { ROOT_TASK, scriptByTask } from "../subagents/support.ts";
@@ -9,10 +12,11 @@ import { useBrowsers } from "../support/browser.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
 import { library } from "../support/library.ts";
+import { ROOT } from "../support/project.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
 import { call, raw, refuse, say, together } from "../support/strict-provider.ts";
 import { outgrown } from "./outgrown.ts";
-import { afterRun, reportOf } from "./reports.ts";
+import { afterRun, dataOf, reportOf } from "./reports.ts";
 import { HOSTILE, linesOf, treeRun } from "./tree.ts";
 
 const inBrowsers = useBrowsers();
@@ -36,11 +40,18 @@ test("each turn has its own task and outcome, and a long task and answer can be 
   await it.session.run(task);
   await inBrowsers(await reportOf(it), async ({ page, textOf }) => {
     expect(await textOf("h1")).toBe("main, in 2 turns");
-    expect(await textOf(".standing")).toMatch(/^1 earlier turn did not succeed\s+Turn 2: Answered\s+Audit: passed$/);
-    expect(await textOf(".turn:has(.badge.bad)")).toMatch(/Turn 1\s+Failed: the provider refused the key.*the task/s);
+    expect(await textOf(".standing")).toMatch(
+      /^1 earlier turn did not succeed\s+Turn 2: Answered\s+Audit: passed$/,
+    );
+    expect(await textOf(".turn:has(.badge.bad)")).toMatch(
+      /Turn 1\s+Failed: the provider refused the key.*the task/s,
+    );
     expect(await textOf(".verdict")).toMatch(/Audit passed.*2 of 2.*Head: [0-9a-f]{64}/s);
 
-    for (const [part, whole] of [[".turn:has(.badge.good) .task", task], [".answer", answer]]) {
+    for (const [part, whole] of [
+      [".turn:has(.badge.good) .task", task],
+      [".answer", answer],
+    ]) {
       expect(await textOf(part)).toMatch(/…\s+Show all [\d,]+ characters$/);
       await page.locator(`${part} button`).click();
       expect(await textOf(`${part} pre`)).toBe(whole);
@@ -54,11 +65,15 @@ test("red tests come first, and a compaction and the tests each get a lane", asy
     expect(await textOf(".tile.bad")).toMatch(/^Tests\s+Unreadable/);
     await page.getByRole("searchbox").fill("Compacted by a summary");
     expect(await textOf(".names")).toMatch(/Compaction\s+Tests/);
-    expect(await textOf(".detail")).toMatch(/THE GIST.*model\/limits\/compaction\.ts.*compacted_context_fits/s);
+    expect(await textOf(".detail")).toMatch(
+      /THE GIST.*model\/limits\/compaction\.ts.*compacted_context_fits/s,
+    );
 
     await page.getByRole("searchbox").fill("");
     await page.getByRole("listbox").press("ArrowDown");
-    expect(await textOf(".request")).toMatch(/was cut, replaced or dropped.*in place of earlier rounds.*THE GIST/s);
+    expect(await textOf(".request")).toMatch(
+      /was cut, replaced or dropped.*in place of earlier rounds.*THE GIST/s,
+    );
   });
 });
 
@@ -70,9 +85,15 @@ test("edits and commands are diffs that lead to their calls, written code is fou
     bash("git push origin main"),
     say("Done."),
   ];
-  const it = await afterRun(script, { settings: { policy: { denyCommands: ["git push"] } } }, { "a.js": "start();\nlog(1);\n" });
+  const it = await afterRun(
+    script,
+    { settings: { policy: { denyCommands: ["git push"] } } },
+    { "a.js": "start();\nlog(1);\n" },
+  );
   await inBrowsers(await reportOf(it), async ({ page, textOf }) => {
-    expect(await textOf(".interventions")).toMatch(/Refused\s+bash git push origin main\s+the policy denies the command.*admission/);
+    expect(await textOf(".interventions")).toMatch(
+      /Refused\s+bash git push origin main\s+The policy denies the command.*admission/,
+    );
     await page.locator(".interventions .item").click();
     expect(await textOf(".call.target")).toMatch(/git push origin main.*Nothing was run/s);
 
@@ -94,15 +115,21 @@ test("the keyboard alone searches and moves, each event has an address, and Back
   await inBrowsers(await reportOf(await afterRun(TWO_COMMANDS)), async ({ page, textOf }) => {
     await page.keyboard.type("/beta");
     expect(await textOf(".count")).toMatch(/^1 of \d+ events$/);
-    expect(await textOf(".detail")).toMatch(/BETA.*Input.*exit code 3.*Rule.*model\/calls\/tool-call\.ts.*call_settles_exactly_once/s);
+    expect(await textOf(".detail")).toMatch(
+      /BETA.*Input.*exit code 3.*Rule.*model\/calls\/tool-call\.ts.*call_settles_exactly_once/s,
+    );
 
     for (const key of ["ControlOrMeta+a", "Backspace", "Enter", "ArrowUp"]) await page.keyboard.press(key);
+    expect(await textOf(".detail h2")).toContain("Took a checkpoint");
+    await page.keyboard.press("ArrowUp");
     expect(await textOf(".detail h2")).toContain("Started: bash printf");
     const started = await addressOf(page);
     expect(started).toMatch(/^#\/timeline\/\d+$/);
 
     await page.getByRole("option", { name: "Asked the model" }).last().click();
-    expect(await textOf(".request")).toMatch(/parts as in the previous request.*Result of bash.*BETA\n\[Exit code 3\].*--request 3/s);
+    expect(await textOf(".request")).toMatch(
+      /parts as in the previous request.*Result of bash.*BETA\n\[Exit code 3\].*--request 3/s,
+    );
     await page.evaluate("history.back()");
     await expect.poll(() => textOf(".detail h2"), { timeout: 20_000 }).toContain("Started: bash printf");
     expect(await addressOf(page)).toBe(started);
@@ -120,7 +147,9 @@ test("the keyboard alone searches and moves, each event has an address, and Back
 });
 
 test("hostile text is shown as it was written, runs nothing and sends nothing", async () => {
-  const it = await library((_, number) => (number === 1 ? together(bash("cat text; cp text '<b>.html'"), call(text)) : say(text)));
+  const it = await library((_, number) =>
+    number === 1 ? together(bash("cat text; cp text '<b>.html'"), call(text)) : say(text),
+  );
   const origin = it.provider.env.ANTHROPIC_BASE_URL;
   const text = `</script><script>window.ran=1</script><img src=${origin}/ onerror=window.ran=1><!--<script>`;
   it.write("text", text);
@@ -139,10 +168,20 @@ test("hostile text is shown as it was written, runs nothing and sends nothing", 
       const found = await page.evaluate("[window.ran, document.images.length, document.scripts.length]");
       expect(found).toEqual([undefined, 0, 2]);
     }
-    expect({ requests: requests.filter((each) => each !== url), messages }).toEqual({ requests: [], messages: [] });
+    expect({ requests: requests.filter((each) => each !== url), messages }).toEqual({
+      requests: [],
+      messages: [],
+    });
 
     // The page's policy is the second guard.
-    const sent = page.evaluate((to) => fetch(to, { mode: "no-cors" }).then(() => "sent", () => "blocked"), origin);
+    const sent = page.evaluate(
+      (to) =>
+        fetch(to, { mode: "no-cors" }).then(
+          () => "sent",
+          () => "blocked",
+        ),
+      origin,
+    );
     expect(await sent).toBe("blocked");
     await expect(page.evaluate("document.body.innerHTML = '<b>'")).rejects.toThrow(/TrustedHTML|CSP/);
   });
@@ -165,23 +204,30 @@ test("a click on a job's bar opens its end, on a phone too", async () => {
       const lane = await page.getByText("Jobs", { exact: true }).boundingBox();
       await page.mouse.click(280, lane.y + lane.height / 2);
       expect(await textOf(".detail h2")).toMatch(/^Job bash until.*finished after 120 s/);
-      expect([await isInView(page, ".detail h2"), await addressOf(page)]).toEqual([true, expect.stringMatching(/\d$/)]);
+      expect([await isInView(page, ".detail h2"), await addressOf(page)]).toEqual([
+        true,
+        expect.stringMatching(/\d$/),
+      ]);
     };
     await inBrowsers(file, check, { address: "/timeline", width });
   }
 });
 
-test("tokens and cost are those of streams that a real server sent, at the prices that were set", async () => {
-  const replies = ["call", "answer"].map((name) => fs.readFileSync(new URL(`recorded/llama-cpp-${name}.sse`, import.meta.url), "utf8"));
+test("tokens and cost are those of streams recorded from llama.cpp, at the prices that were set", async () => {
+  const replies = ["call", "answer"].map((name) =>
+    fs.readFileSync(new URL(`recorded/llama-cpp-${name}.sse`, import.meta.url), "utf8"),
+  );
   const script = replies.map((stream) =>
     raw((response) => response.writeHead(200, { "content-type": "text/event-stream" }).end(stream)),
   );
   const settings = { prices: { "compat/tiny": { input: 200, cacheRead: 20, output: 1000 } } };
   const it = await afterRun(script, { model: "compat/tiny", settings }, { "note.txt": "a note" });
   await inBrowsers(await reportOf(it), async ({ textOf }) => {
-    // RECORDED
-    expect(await textOf(".spending")).toMatch(/TOKENS tokens, CACHED% from the cache.*compat\/tiny\s+\$COST\s+2 requests/s);
-    expect(await textOf(".tiles")).toMatch(/\$COST\s+estimated from the prices setting/);
+    // The streams count 2,463 tokens in, 2,371 from the cache and 9 out: $0.4926, $0.04742 and $0.009.
+    expect(await textOf(".spending")).toMatch(
+      /4,843 tokens, 49% from the cache.*compat\/tiny\s+\$0\.55\s+2 requests/s,
+    );
+    expect(await textOf(".tiles")).toMatch(/\$0\.55\s+estimated from the prices setting/);
   });
 });
 
@@ -266,13 +312,17 @@ test("a user's law that a subagent broke is named, marked, searchable and has an
      export const no_echo = traceLaw({ says: "nothing echoes", holds: (e) => !e.data.text?.startsWith("GRANDCHILD") });
      export const no_sudo = traceLaw({ says: "nothing runs sudo", holds: (e) => !JSON.stringify(e).includes("sudo -") });`,
   );
-  const { last } = (await it.lawful("replay", "main", "--laws", "laws.ts", "--html", "page.html", "--json")).exits(1);
+  const { last } = (
+    await it.lawful("replay", "main", "--laws", "laws.ts", "--html", "page.html", "--json")
+  ).exits(1);
   const [{ child_sequence }] = last.findings;
   const event = `Event ${child_sequence} of the subagent ${HOSTILE} › scout`;
   await inBrowsers(it.at("page.html"), async ({ page, textOf }) => {
     expect(await textOf(".verdict")).toMatch(/no_echo\s+broken.*no_sudo\s+held/s);
     expect(await textOf(".spending")).toContain("9,000 tokens, with subagents");
-    expect(await textOf(".subagents")).toMatch(/answered.*isolated · 4,000 tokens.*1 in conflict.*scout\s+answered.*2,000/s);
+    expect(await textOf(".subagents")).toMatch(
+      /answered.*isolated · 4,000 tokens.*1 in conflict.*scout\s+answered.*2,000/s,
+    );
 
     await page.getByRole("link", { name: event }).click();
     expect(await addressOf(page)).toBe(`#/timeline/${it.grandchild}/${child_sequence}`);
@@ -296,8 +346,12 @@ function overprintedLabels() {
     boxes.push({ text, left, right: left + this.measureText(text).width, y: middle + this.getTransform().f });
     fillText.call(this, text, left, middle);
   };
-  const overlap = (one, other) => one !== other && Math.abs(one.y - other.y) < 11 && one.left < other.right && other.left < one.right;
-  return () => ({ drawn: boxes.length, over: boxes.filter((one) => boxes.some((other) => overlap(one, other))) });
+  const overlap = (one, other) =>
+    one !== other && Math.abs(one.y - other.y) < 11 && one.left < other.right && other.left < one.right;
+  return () => ({
+    drawn: boxes.length,
+    over: boxes.filter((one) => boxes.some((other) => overlap(one, other))),
+  });
 }
 
 test("at 390 px, with ten subagents at once, nothing is out of sight and no label overprints another", async () => {
@@ -308,7 +362,9 @@ test("at 390 px, with ten subagents at once, nothing is out of sight and no labe
     release = () => resolve(say("Waited."));
   });
   const write = call("write_file", { path: `${"deep/".repeat(20)}a.txt`, content: "x".repeat(400) });
-  const it = await library(scriptByTask({ [ROOT_TASK]: [together(write, ...spawns), say("Done.")], wait: [() => released] }));
+  const it = await library(
+    scriptByTask({ [ROOT_TASK]: [together(write, ...spawns), say("Done.")], wait: [() => released] }),
+  );
   const run = (await it.create({ settings: { children: { maxAtOnce: 10 } } })).run(ROOT_TASK);
   await it.seen("turn.waiting");
   it.clock.advance(5000);
@@ -363,5 +419,59 @@ test("of 10,000 events only some are in the page, in every view, and search find
     await page.getByRole("searchbox").fill("needle");
     const last = turns * perTurn + 5;
     expect(await page.locator(".row .sequence").allInnerTexts()).toEqual([`${last - 1}`, `${last}`]);
+  });
+});
+
+const LIVE_PAGE = `
+  import { render } from "preact";
+  import { Shell } from "./kit/shell.tsx";
+  import { RunView } from "./run/run-view.tsx";
+  window.refresh = async () => {
+    const data = await (await fetch("/data")).json();
+    render(<Shell bar="live"><RunView data={data} base="/runs/main" /></Shell>, document.getElementById("page"));
+  };`;
+
+test("the components show a run that is fetched again as it grows, under a strict policy, and keep what is open", async () => {
+  const it = await library([bash("echo FIRST"), bash(awaitFile("go")), say("All done.")]);
+  const run = (await it.create()).run("the task");
+  await it.seen("tool.started", 2);
+  const running = await dataOf(it, undefined, { isRunning: true });
+  it.write("go", "");
+  await run;
+  const ended = await dataOf(it);
+
+  const resolveDir = `${ROOT}/engine/audit/page/browser`;
+  const { outputFiles } = await build({
+    ...{ stdin: { contents: LIVE_PAGE, loader: "tsx", resolveDir }, bundle: true, write: false },
+    ...{ jsx: "automatic", jsxImportSource: "preact" },
+  });
+  let fetches = 0;
+  const files = {
+    "/": ["text/html", () => '<!doctype html><link rel="stylesheet" href="/style"><div id="page"></div><script src="/script"></script>'],
+    "/style": ["text/css", () => fs.readFileSync(`${ROOT}/dist/page/report.css`)],
+    "/script": ["text/javascript; charset=utf-8", () => outputFiles[0].text],
+    "/data": ["application/json", () => JSON.stringify((fetches++ % 2 === 0 ? running : ended).data)],
+  };
+  const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; require-trusted-types-for 'script'";
+  const server = http.createServer(({ url }, response) => {
+    const [type, content] = files[url] ?? ["text/plain", () => ""];
+    response.writeHead(200, { "content-type": type, "content-security-policy": policy }).end(content());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+
+  await inBrowsers(`http://127.0.0.1:${server.address().port}/`, async ({ page, messages, textOf }) => {
+    await page.evaluate("refresh()");
+    expect(await textOf(".standing")).toBe("Running");
+    await openView(page, "Conversation");
+    expect(await addressOf(page)).toBe("#/runs/main/conversation");
+    await page.getByRole("button", { name: "What it was sent" }).last().click();
+
+    await page.evaluate("refresh()");
+    expect(await textOf(".standing")).toBe("Answered");
+    expect(await textOf(".conversation")).toMatch(/Result of bash.*FIRST.*--request 2.*All done\./s);
+    await openView(page, "Timeline");
+    await page.getByRole("option").first().waitFor();
+    expect(messages.filter((message) => !message.includes("favicon"))).toEqual([]);
   });
 });

@@ -9,7 +9,11 @@ import type { Script } from "../support/strict-provider.ts";
 
 export type Library = Awaited<ReturnType<typeof library>>;
 
-export async function reportOf(it: Library, change = (source: JournalSource) => source, file = it.at("../report.html")) {
+export async function reportOf(
+  it: Library,
+  change = (source: JournalSource) => source,
+  file = it.at("../report.html"),
+) {
   const source = await sourceOf(it.engine);
   await writeReport(change(source), await auditJournal(source), file, { host: it.engine.host });
   return file;
@@ -17,7 +21,10 @@ export async function reportOf(it: Library, change = (source: JournalSource) => 
 
 export async function dataOf(it: Library, source?: JournalSource, options: ReportOptions = {}) {
   const data = await buildReport(source ?? (await sourceOf(it.engine)), { host: it.engine.host, ...options });
-  const [text, phrase] = [(id?: number) => data.texts[id ?? -1]?.start, (id?: number) => data.phrases[id ?? -1]];
+  const [text, phrase] = [
+    (id?: number) => data.texts[id ?? -1]?.start,
+    (id?: number) => data.phrases[id ?? -1],
+  ];
   const changes = data.changes.map(({ path, change, call, patch, note }) => ({
     ...{ path: phrase(path), change, tool: phrase(data.calls[call ?? -1]?.name) },
     ...{ patch: text(patch), note: phrase(note) },

@@ -2,7 +2,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium, firefox, type Page } from "playwright-core";
+import { type Browser, chromium, type Page } from "playwright-core";
+// From 1.65 on, Playwright opens each page with a command that Firefox ESR 153 lacks.
+import { firefox } from "playwright-core-firefox";
 import { afterAll, beforeEach, expect } from "vitest";
 
 const CHROMIUM_FLAGS = [
@@ -76,20 +78,21 @@ export function useBrowsers(names: EngineName[] = ["Chromium", "Firefox"]) {
   const installed = names.flatMap((engine) => {
     const { programs } = ENGINES[engine];
     const program = onPath(programs);
-    if (program === undefined) console.warn(`Skipping ${engine}. On Debian, "apt-get install ${programs[0]}" installs it.`);
+    if (program === undefined)
+      console.warn(`Skipping ${engine}. On Debian, "apt-get install ${programs[0]}" installs it.`);
     return program === undefined ? [] : [{ engine, program }];
   });
-  const browsers: Browser[] = [];
+  const browsers = new Map<EngineName, Browser>();
   // A new tab takes longer than most tests.
   const tabs = new Map<EngineName, Page>();
   beforeEach(({ skip }) => skip(installed.length === 0, "no browser is on the PATH"));
-  afterAll(() => Promise.all(browsers.map((browser) => browser.close())));
+  afterAll(() => Promise.all([...browsers.values()].map((browser) => browser.close())));
 
   async function tabOf(engine: EngineName, program: string): Promise<Page> {
     const known = tabs.get(engine);
     if (known !== undefined) return known;
-    const browser = await ENGINES[engine].launch(program);
-    browsers.push(browser);
+    const browser = browsers.get(engine) ?? (await ENGINES[engine].launch(program));
+    browsers.set(engine, browser);
     const page = await browser.newPage();
     page.setDefaultTimeout(20_000);
     tabs.set(engine, page);
@@ -98,7 +101,8 @@ export function useBrowsers(names: EngineName[] = ["Chromium", "Firefox"]) {
 
   return async (target: string, check: (opened: Opened) => Promise<unknown>, options: OpenOptions = {}) => {
     const { address, width = 1360 } = options;
-    const url = (target.startsWith("http") ? target : pathToFileURL(target).href) + (address ? `#${address}` : "");
+    const url =
+      (target.startsWith("http") ? target : pathToFileURL(target).href) + (address ? `#${address}` : "");
     for (const { engine, program } of installed) {
       const page = await tabOf(engine, program);
       // Another address of the same file would not load it anew.

@@ -45,7 +45,7 @@ export const CHECKPOINT_EXPLAINERS: Explainers<
     const count = data.changes.length + (data.unlisted ?? 0);
     const shown = data.changes.slice(0, PATHS_SHOWN);
     return {
-      title: `${many(count, "file")} changed ${authorText(data)}`,
+      title: `${many(count, "file")} changed ${authorText(data, context.label)}`,
       tone: data.by === "overlap" || data.by === "outside" ? "warning" : "quiet",
       state: [
         ...shown.map(({ path, change }): StateFact => [`File ${change}`, excerpt(context, path)]),

@@ -87,7 +87,7 @@ export class CallTable {
           ? [[phrases.put("arguments"), texts.put(ref, null)]]
           : fieldsOf(text, this.#tables, patch === null ? [] : PATCH_ARGUMENTS),
       ...(patch !== null && { patch: texts.putString(patch) }),
-      status: { tone: "quiet", text: phrases.put("no result"), place },
+      status: { tone: "quiet", text: phrases.put("no result yet"), place },
     });
     if (patch !== null) this.#patchSizes.set(id, countLines(patch));
     if (parent !== undefined) {
@@ -126,8 +126,12 @@ export class CallTable {
   #update(call: Call, { context, committed, place }: SeenEvent): void {
     const { phrases, texts } = this.#tables;
     const { type, data } = context.event;
-    if (type === "tool.started" || (type === "tool.completed" && call.place === call.message))
+    if (type === "tool.started" || (type !== "output.message.completed" && call.place === call.message))
       call.place = place;
+    if (type === "approval.requested")
+      call.status = { tone: "warning", text: phrases.put("needs approval"), place };
+    if (type === "tool.started" || type === "approval.decided" || type === "approval.withdrawn")
+      call.status = { tone: "quiet", text: phrases.put("no result yet"), place };
     if (type === "child.spawned" || type === "child.reassigned") call.childId = data.child_id;
     if (type !== "tool.completed" && type !== "job.ended") return;
     // A subagent's job is not the work of the call that spawned it.

@@ -163,6 +163,8 @@ export interface Turn {
 /** A call that was refused, or put to a person. */
 export interface Intervention extends Status {
   kind: "refusal" | "approval";
+  /** Of an approval, as `lawful approve` takes it. */
+  id?: string;
   call?: CallId;
   /** The rule or the law, and what came of it. */
   grounds: string;

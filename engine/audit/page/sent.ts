@@ -54,7 +54,7 @@ export class SentTable {
     if (entry.role === "results") {
       return entry.results.map(({ text, images = [], origin }) => {
         const shown = images.map(({ media_type, width, height }) =>
-          this.#named("Image", `${media_type}, ${width} × ${height}`),
+          this.#named("image", `${media_type}, ${width} × ${height}`),
         );
         const from = origin === undefined ? "Result" : `Result of ${origin.from}`;
         return this.#put(from, [this.#named("", text), ...shown], placeOf(origin?.sequence));
@@ -68,10 +68,9 @@ export class SentTable {
     const texts = entry.parts.flatMap((part): NamedText[] => {
       if (part.type === "text") return [this.#named("", part.text)];
       if (part.type === "tool_call")
-        return [this.#named("Call", part.name), ...fieldsOf(part.arguments, this.#tables)];
-      return part.opaque === null
-        ? []
-        : [this.#named("Thinking, sent only to the model that wrote it", part.text)];
+        return [this.#named("call", part.name), ...fieldsOf(part.arguments, this.#tables)];
+      // Thinking without this cannot be sent back.
+      return part.opaque === null ? [] : [this.#named("thinking", part.text)];
     });
     return [this.#put("Model", texts, place)];
   }

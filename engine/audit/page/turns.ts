@@ -1,6 +1,7 @@
 // Each turn of the session with its own task and outcome.
 import type { DataOf } from "../../../model/session/schema/events.ts";
 import type { SuiteVerdict } from "../../../model/workspace/verify.ts";
+import { clip, oneLine } from "../../base/text.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
 import {
   describeTestExit,
@@ -11,7 +12,7 @@ import {
 import { many } from "../explain/amounts.ts";
 import { ENDINGS } from "../explain/causes.ts";
 import type { EventContext } from "../explain/event-context.ts";
-import { excerpt, listIn } from "../explain/explainer.ts";
+import { listIn } from "../explain/explainer.ts";
 import type { EntryNumber, Status, TestRun, TextId, Tone, Turn } from "./data.ts";
 import type { SeenEvent } from "./seen-event.ts";
 import type { TextTable } from "./string-tables.ts";
@@ -35,6 +36,8 @@ const TEST_RESULTS: Record<SuiteVerdict, [Tone, string]> = {
 /** A turn while its events are applied. */
 interface TurnDraft extends Omit<Turn, "outcome" | "endedAt"> {
   end: Status | null;
+  /** While only a person's answer can move it on. */
+  waiting?: Status | undefined;
 }
 
 /** What one event does to its turn. These are applied last, since a later rewind may cut any of them off. */
@@ -42,6 +45,11 @@ type Step = { sequence: number } & ({ starts: TurnDraft } | { apply(turn: TurnDr
 
 function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `--verify auto` starts the command by setting npm's variables. */
+function commandInShort(command: string): string {
+  return sanitizeForTerminal(clip(oneLine(command.replace(/^export PATH=.*?; /, "")), COMMAND_LENGTH));
 }
 
 function testRunOf(context: EventContext, data: DataOf<"verify.completed">, place: EntryNumber): TestRun {
@@ -53,7 +61,7 @@ function testRunOf(context: EventContext, data: DataOf<"verify.completed">, plac
     tone,
     verdict: stage === "before" ? `${word}, at the start` : word,
     text: stage === "before" ? `Before the work, ${VERDICTS[verdict]}` : capitalised(VERDICTS[verdict]),
-    command: sanitizeForTerminal(excerpt(context, data.command, COMMAND_LENGTH)),
+    command: commandInShort(context.text(data.command) ?? ""),
     exit: describeTestExit(data),
     groups: findingsByKind(verdict, named).map(({ kind, count, names }) => ({
       tone: kind === "already_red" ? "warning" : "bad",
@@ -80,9 +88,10 @@ function concernIn({ context: { event } }: SeenEvent): string | null {
 }
 
 /** An answer is good only if nothing speaks against it, and what does comes first. */
-function finished({ end, ...draft }: TurnDraft, unfinished: Omit<Status, "place">): Turn {
+function finished({ end, waiting, ...draft }: TurnDraft, unfinished: Omit<Status, "place">): Turn {
   const turn = { ...draft, endedAt: end?.place ?? null };
-  if (end?.tone !== "good") return { ...turn, outcome: end ?? { ...unfinished, place: turn.place } };
+  if (end?.tone !== "good")
+    return { ...turn, outcome: end ?? waiting ?? { ...unfinished, place: turn.place } };
   const against = [turn.tests, ...turn.concerns].find(
     (status) => status && status.tone !== "good" && status.tone !== "quiet",
   );
@@ -121,6 +130,12 @@ export class TurnList {
         };
         const abandoned = abandonedIn(seen, data);
         return (turn) => Object.assign(turn, ended).concerns.push(...abandoned);
+      }
+      case "turn.blocked":
+      case "turn.unblocked": {
+        const waiting =
+          type === "turn.blocked" ? { tone: "warning", text: "Waiting for an approval", place } : undefined;
+        return (turn) => Object.assign(turn, { waiting });
       }
       case "turn.resumed":
         return (turn) => {

@@ -29,7 +29,9 @@ const PATHS = {
   search: "M7 2.25a4.75 4.75 0 1 0 0 9.5a4.75 4.75 0 0 0 0-9.5M10.5 10.5L14 14",
   next: "M6 3.5L10.5 8L6 12.5",
   close: "M4 4l8 8M12 4l-8 8",
-  theme: `${RING}v12.5M8 5l3-2.3M8 8.5l5.3-3.7M8 12l6.2-4.2`,
+  dark: "M13.5 9.6A5.75 5.75 0 1 1 6.4 2.5a4.6 4.6 0 0 0 7.1 7.1z",
+  light:
+    "M8 5.25a2.75 2.75 0 1 0 0 5.5a2.75 2.75 0 0 0 0-5.5M8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7",
 } satisfies Record<Tone, string> & Record<string, string>;
 
 export type IconName = keyof typeof PATHS;

@@ -63,7 +63,7 @@ export function Shell({ bar, children }: { bar: ComponentChildren; children: Com
           title={`Use the ${other} theme`}
           onClick={() => setTheme(other)}
         >
-          <Icon name="theme" />
+          <Icon name={other} />
         </button>
       </header>
       <main>

@@ -119,7 +119,7 @@ export function CallCard({ id, target, isInTimeline = false }: CallCardProps) {
       <div class="call-head">
         <Icon name="terminal" />
         <CallName call={call} />
-        {call.ms !== undefined && <span class="faint wide-only">{duration(call.ms)}</span>}
+        {Boolean(call.ms) && <span class="faint wide-only">{duration(call.ms ?? 0)}</span>}
         <Badge tone={status.tone}>{run.phrase(status.text)}</Badge>
         <Link to={isInTimeline ? to("conversation", call.place) : to("timeline", status.place)}>
           {isInTimeline ? "In context" : "Why"}

@@ -22,7 +22,7 @@ const SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 
 const LEGEND = [
   { colour: "good", name: "succeeded" },
   { colour: "bad", name: "failed" },
-  { colour: "warning", name: "outlasted its wait" },
+  { colour: "warning", name: "became a job" },
   ...TOKEN_KINDS,
 ];
 
@@ -184,7 +184,7 @@ export function Chart({ selected }: { selected: EntryNumber }) {
           aria-disabled={isWhole}
           onClick={() => show(Number.POSITIVE_INFINITY)}
         >
-          Whole run
+          All
         </button>
       </header>
       <div class="tracks">

@@ -95,7 +95,10 @@ function Landmark({ place }: { place: EntryNumber }) {
   const outcome = run.data.turns.find((turn) => turn.endedAt === place)?.outcome;
   return (
     <p class="landmark">
-      <Badge tone={entry.cutOff ? "quiet" : (outcome?.tone ?? entry.tone)} to={to("timeline", place)}>
+      <Badge
+        tone={entry.cutOff ? "quiet" : run.trusted(outcome?.tone ?? entry.tone)}
+        to={to("timeline", place)}
+      >
         <Marked text={outcome?.text ?? run.phrase(entry.title)} />
         {entry.cutOff && " (cut off)"}
       </Badge>

@@ -45,10 +45,7 @@ function Standing() {
         </Badge>
       )}
       {last !== undefined && (
-        <Badge
-          tone={run.trusted(last.outcome.tone)}
-          to={to("timeline", last.outcome.place)}
-        >
+        <Badge tone={run.trusted(last.outcome.tone)} to={to("timeline", last.outcome.place)}>
           {turns.length > 1 && `Turn ${turns.indexOf(last) + 1}: `}
           {last.outcome.text}
         </Badge>

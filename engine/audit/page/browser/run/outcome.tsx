@@ -34,7 +34,7 @@ function Interventions() {
   return (
     <Section name="interventions" title="Refusals and approvals">
       <Some of={interventions} atFirst={8} noun="calls">
-        {({ tone, text, place, call: id, grounds }) => {
+        {({ tone, text, place, call: id, grounds, id: approval }) => {
           const call = calls[id ?? -1];
           const subagent = run.subagentAt(place);
           return (
@@ -44,7 +44,8 @@ function Interventions() {
                 {subagent && <span class="tag truncate">{subagent.name}</span>}
                 {call && <CallName call={call} />}
               </span>
-              <span class="faint">{grounds}</span>
+              <span class="faint sentence">{grounds}</span>
+              {tone === "warning" && <code>lawful approve {approval}</code>}
             </Link>
           );
         }}
@@ -207,13 +208,13 @@ export function Outcome() {
           <Section name="turns" title={turns.length > 1 ? many(turns.length, "turn") : "Task and outcome"}>
             <Turns />
           </Section>
-          <Subagents />
+          {!isAuditFirst && audit}
         </div>
         <div class="stack">
           <Interventions />
           <ChangedFiles />
           <Spending />
-          {!isAuditFirst && audit}
+          <Subagents />
         </div>
       </div>
     </div>

@@ -111,10 +111,7 @@ function AuditTile() {
   const { verdict } = run.data;
   const findings = verdict?.findings.length ?? 0;
   const laws = verdict?.laws.length ?? 0;
-  const checked =
-    laws > 0
-      ? `the chain, each decision, and ${many(laws, "law")} of yours`
-      : "the chain, each decision and the laws";
+  const checked = `the chain, decisions and ${laws > 0 ? `${many(laws, "law")} of yours` : "laws"}`;
   return (
     <Tile
       name="Audit"
