@@ -447,12 +447,17 @@ test("the components show a run that is fetched again as it grows, under a stric
   });
   let fetches = 0;
   const files = {
-    "/": ["text/html", () => '<!doctype html><link rel="stylesheet" href="/style"><div id="page"></div><script src="/script"></script>'],
+    "/": [
+      "text/html",
+      () =>
+        '<!doctype html><link rel="stylesheet" href="/style"><div id="page"></div><script src="/script"></script>',
+    ],
     "/style": ["text/css", () => fs.readFileSync(`${ROOT}/dist/page/report.css`)],
     "/script": ["text/javascript; charset=utf-8", () => outputFiles[0].text],
     "/data": ["application/json", () => JSON.stringify((fetches++ % 2 === 0 ? running : ended).data)],
   };
-  const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; require-trusted-types-for 'script'";
+  const policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; require-trusted-types-for 'script'";
   const server = http.createServer(({ url }, response) => {
     const [type, content] = files[url] ?? ["text/plain", () => ""];
     response.writeHead(200, { "content-type": type, "content-security-policy": policy }).end(content());
