@@ -26,6 +26,8 @@ export type Action =
   | { kind: "tests"; seen: SuiteResult }
   /** A background process that ignores TERM appears, and ends. */
   | { kind: "leftover" | "processes_end" }
+  /** A file appears in the directory. */
+  | { kind: "create"; name: string }
   | { kind: "write"; work: string; text: string }
   | { kind: "frame"; work: string; facts: FrameFacts | LineFacts }
   /** The work's code asks to run a command, as a cell's does. */

@@ -1,7 +1,7 @@
 // One instance of the real engine, from opening a session until it crashes. It runs Runtime and its features as they
 // are; only the clock, the provider and what the tools and the subagents do are controlled by the caller.
 
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { newId } from "../../engine/base/ids.ts";
 import type { Observation } from "../../engine/core/observation.ts";
@@ -103,7 +103,8 @@ export class EngineInstance {
       plan,
       views,
       from,
-      taskOverrides: this.manualTasks,
+      // With checkpoints, the directory is the real one.
+      taskOverrides: { ...this.manualTasks, ...(settings.checkpoints && { snapshotDirectory: undefined }) },
       createSubagentRun: async (job) => this.#assign(job),
     });
 
@@ -211,6 +212,9 @@ export class EngineInstance {
       case "tests":
         this.manualTasks.report(act);
         break;
+      case "create":
+        writeFileSync(path.join(this.runtime.deps.plan.setup.cwd, act.name), "");
+        break;
       case "write":
         this.#gate(act.work).write(act.text);
         break;
@@ -247,6 +251,8 @@ export class EngineInstance {
   async settle(): Promise<void> {
     const isQuiet = (): boolean => [...this.gates.values()].every((gate) => gate.isQuiet());
     await nextTurnOfEventLoop();
+    if (this.#deps.settings.checkpoints)
+      await this.runtime.services.checkpoints.settled().then(nextTurnOfEventLoop);
     while (!this.#hasCrashed && !isQuiet()) {
       await eventually("the processes have done as they were told", isQuiet);
       await nextTurnOfEventLoop();

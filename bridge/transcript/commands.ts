@@ -100,6 +100,8 @@ export function commandFrom(line: string, names: Names): Command {
       return { kind: verb, facts: ProtectedPath.parse(JSON.parse(text)) };
     case "nest":
       return { kind: verb, work: names.idOf(first), command: words.slice(1).join(" ") };
+    case "create":
+      return { kind: verb, name: first };
     case "tree":
       return { kind: verb, seen: treeFrom(words) };
     case "tests":

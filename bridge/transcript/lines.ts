@@ -17,7 +17,8 @@ const LONGEST_TEXT = 200;
 function fieldsOf(value: object): string[] {
   return Object.entries(value).flatMap(([key, part]) => {
     const isMessageId = typeof part === "string" && part.startsWith("message_");
-    if (LEFT_OUT.has(key) || isMessageId || !part || /^(\[\]|\{\})$/.test(shown(part))) return [];
+    const isTree = (key === "from" || key === "to") && /^[0-9a-f]{64}$/.test(String(part));
+    if (LEFT_OUT.has(key) || isMessageId || isTree || !part || /^(\[\]|\{\})$/.test(shown(part))) return [];
     return part === true ? key : `${key}=${shown(part)}`;
   });
 }

@@ -14,17 +14,19 @@ import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import { callOf, configOf, limitsOf } from "../../model/session/lookup.ts";
+import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
 import { rewindTargetAt, SESSION_START, trackJobEnds } from "../../model/session/rewind-target.ts";
+import { runningWriters } from "../../model/session/routes/checkpoints.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { RejectedFrames, Report, WorkEnd } from "../../model/session/schema/facts.ts";
 import type { Input, Past } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
-import { CHILD, THROWN } from "../rig/actions.ts";
+import { CHILD, type Effect, THROWN } from "../rig/actions.ts";
 import { observeSubagentAction, subagentEndOf } from "../rig/subagents.ts";
 import { observeUndo } from "../rig/undo.ts";
+import { ModelCheckpoints } from "./checkpoints.ts";
 import { effectsOf } from "./effects.ts";
 import { Observer } from "./observer.ts";
 import type { Command, Entry, Side } from "./side.ts";
@@ -51,6 +53,7 @@ export class ModelSide implements Side {
   readonly #texts = new Map<string, string>();
   readonly #work = new Map<string, Running>();
   readonly #tasks = new ModelTasks();
+  readonly #checkpoints = new ModelCheckpoints();
   readonly #entries: Entry[] = [];
   /** Every decision so far. */
   readonly history: { before: SessionState; input: Input; events: Event[] }[] = [];
@@ -102,8 +105,31 @@ export class ModelSide implements Side {
         this.#end(effect.work, { kind: "threw", error: this.#put("The command was killed by SIGKILL.") });
       }
     }
+    if (this.#plan.config.checkpoints) this.#takeCheckpoints(events, effects);
     if (measuring !== null) this.#observe(measuring);
     this.#rewindIfAtRest();
+  }
+
+  #mayWrite(work: string): boolean {
+    return this.#plan.config.checkpoints === true && runningWriters(this.#state).map(workOf).includes(work);
+  }
+
+  /** A snapshot is no effect here, and work that must wait for a checkpoint starts after that record. */
+  #takeCheckpoints(events: Event[], effects: Effect[]): void {
+    const take = (idle: string[]): void => {
+      const checkpoint = this.#checkpoints.facts(this.#state, this.#put, idle);
+      this.#take({ type: "checkpoint", now: this.#now, checkpoint });
+    };
+    if (events.some(({ type }) => type === "turn.resumed") && this.#state.checkpoint?.missed.length) take([]);
+    const last = effects.at(-1);
+    if (last?.kind === "tree") {
+      effects.pop();
+      this.#observe(this.#checkpoints.snapshot(this.#state));
+    } else if (last?.kind === "run" && this.#mayWrite(last.work) && this.#checkpoints.hasNews(this.#state)) {
+      effects.pop();
+      take([last.work]);
+      this.#entries.at(-1)?.effects.push(last);
+    }
   }
 
   #pastAt(target: number): Past {
@@ -147,6 +173,7 @@ export class ModelSide implements Side {
         ...ended,
         end,
         fingerprint: resultFingerprint({ text, error, warnings: [] }),
+        ...(this.#mayWrite(work) && { checkpoint: this.#checkpoints.facts(this.#state, this.#put) }),
       });
       return;
     }
@@ -231,6 +258,9 @@ export class ModelSide implements Side {
             isFirst: !this.#state.verifying,
           }),
         );
+        break;
+      case "create":
+        this.#checkpoints.create(command.name);
         break;
       case "leftover":
         this.#tasks.hasLeftover = true;

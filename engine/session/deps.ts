@@ -42,7 +42,7 @@ export interface RuntimeDeps {
   from: RestoredState;
   /** By default, the real files, tests and processes. */
   taskOverrides?: {
-    snapshotDirectory(): Promise<SnapshotResult>;
+    snapshotDirectory: (() => Promise<SnapshotResult>) | undefined;
     runSuite: RunSuite;
     endProcesses(force: AbortSignal): Promise<void>;
   };

@@ -6,6 +6,7 @@ import type { RecordLaw, SessionRecord } from "../session-law.ts";
 import * as approvals from "./approvals.ts";
 import * as budgets from "./budgets.ts";
 import * as calls from "./calls.ts";
+import * as checkpoints from "./checkpoints.ts";
 import { Broken, brokenInState, fold, followRecord } from "./follow.ts";
 import * as jobs from "./jobs.ts";
 import * as policies from "./policies.ts";
@@ -25,6 +26,7 @@ export const BUILT_IN_LAWS: readonly NamedRecordLaw[] = [
   jobs,
   budgets,
   tasks,
+  checkpoints,
   timers,
   subagents,
   approvals,

@@ -69,6 +69,8 @@ function outdatedBy(state: SessionState, config: Config): Next {
   return {
     ...(!earlier.compaction && resetSlots(state, ["contextTokens"])),
     ...(state.windows && !isSame(earlier.compaction?.windows, config.compaction?.windows) && { windows: {} }),
+    // What changes while they are off is nobody's, so the next one must not be compared with the last.
+    ...(state.checkpoint && !config.checkpoints && { checkpoint: { digest: null, missed: [] } }),
     ...(earlier.verify?.command !== config.verify?.command && resetSlots(state, ["verifying"])),
   };
 }

@@ -236,7 +236,8 @@ async function transcriptHistories(): Promise<Omit<SessionRecord, "after">[][]> 
 test("every type of event is explained with some state and a law, and with no value missing", async () => {
   const all = [...(await rarerEvents()), ...(await servedEvents())];
   const toppedUp = recordsOf("asking", "billed_failure", "alarm", "billed_answer", "top_up", "message");
-  for (const history of [...sampleRuns(), toppedUp, ...(await transcriptHistories())])
+  const notKept = recordsOf("checkpoints", "tree_not_kept");
+  for (const history of [...sampleRuns(), toppedUp, notKept, ...(await transcriptHistories())])
     all.push(...(await explained(linksOf(history))));
 
   const types = Event.options.map((option) => option.shape.type.value);

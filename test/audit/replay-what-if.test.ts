@@ -157,7 +157,7 @@ describe("timings", () => {
       "toolBlockingBudgetMs=2000",
       /detached the call of held as a job 3000 ms before.*had written/,
     );
-    expect(finding).toMatchObject({ sequence: it.sequenceOf("tool.completed"), rule: "wait" });
+    expect(finding).toMatchObject({ sequence: it.sequenceOf("checkpoint.taken", 1), rule: "wait" });
     await it.diverges("toolBlockingBudgetMs=5000", /detached/);
     await it.diverges("timeoutMs=4999", /time limit 1 ms before/);
     await it.cannotTell("timeoutMs=5001", /would have told the model to wrap up here/);

@@ -12,6 +12,7 @@ const ALL = [
   "read",
   "kernel",
   "workspace",
+  "checkpoints",
   "server",
   "cluster",
 ];

@@ -51,7 +51,10 @@ test("old trees go, the journal shrinks, and a dry run says the same and removes
   expect(await it.names()).toEqual(["recent", "old"]);
 
   const done = await it.prune();
-  expect([done.pruned, done.freed_bytes - done.journal_bytes]).toEqual([planned.pruned, planned.freed_bytes]);
+  expect([done.pruned, done.freed_bytes - done.journal_bytes - done.checkpoint_bytes]).toEqual([
+    planned.pruned,
+    planned.freed_bytes,
+  ]);
   expect(done.journal_bytes).toBeGreaterThan(0);
   expect(fs.statSync(it.inHome("journal.db")).size).toBe(sizeBefore - done.journal_bytes);
   expect([await it.names(), it.exists(it.inHome("sessions", old))]).toEqual([["recent"], false]);

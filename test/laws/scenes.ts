@@ -40,6 +40,7 @@ const SCENES = {
   client_crashed: [configWith(), ["message", "call_client", "work_returns", "crash"]],
   nested_crashed: [configWith(), ["message", "call_slow", "nest", "alarm", "crash"]],
   tests_overdue: [longRun(4), ["message", "alarm"]],
+  checkpoints: [configWith({}, { readsTree: true, checkpoints: true }), ["message", "call_bash"]],
   remembering: [configWith({}, MOUNTS), ["message", "call_bash", "alarm", "work_remembers"]],
 } satisfies Record<string, [Config, Move[]]>;
 export type Scene = keyof typeof SCENES;

@@ -180,7 +180,7 @@ describe("watch", () => {
     await running;
     await session.close();
     await reading;
-    expect(watched.slice(0, 3)).toMatchObject([
+    expect(watched.filter(({ type }) => type !== "checkpoint.taken").slice(0, 3)).toMatchObject([
       {
         type: "session.snapshot",
         data: { calls: [{ tool_name: "held", output: "old ", details: { step: 1 } }] },

@@ -115,6 +115,11 @@ export class SessionCheckpoints implements CheckpointHooks {
     return this.#inOrder(() => this.#record({}, marks));
   }
 
+  /** Resolves once the checkpoints that have been asked for are over. */
+  async settled(): Promise<void> {
+    for (let last: unknown; last !== this.#queue; await last) last = this.#queue;
+  }
+
   async close(): Promise<void> {
     this.#closed.abort();
     await this.#inOrder(async () => {

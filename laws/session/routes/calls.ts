@@ -172,6 +172,16 @@ function isAnswerOfJobsTool({ rule, data }: EventOf<"tool.completed">, call: Ope
   return call?.intent.kind === "jobs" && (rule === "job" || data.job_status !== undefined);
 }
 
+function waitedInVain(
+  { rule, data }: EventOf<"tool.completed">,
+  call: OpenCall | undefined,
+  { input }: Context,
+): boolean {
+  const facts = input.type === "tree" ? input.checkpoint : undefined;
+  if (facts === undefined || !("error" in facts) || call?.startedAt !== null) return false;
+  return rule === "checkpoint" && shows(data, { status: "failed", success: false, error: facts.error });
+}
+
 export const call_settles_for_a_true_reason = routeLaw({
   says: "a call's status, success and cause say what happened to it: only work that returned without an error is a success",
   on: {
@@ -182,6 +192,7 @@ export const call_settles_for_a_true_reason = routeLaw({
       // The laws about policies say when one refuses.
       if (rule === "verdict" && call?.startedAt === null)
         return shows(data, { status: "refused", success: false, cause: "law" });
+      if (data.cause === "no_checkpoint") return waitedInVain(event, call, context);
       const outcome = call ? outcomeOf(data.tool_call_id, call, context) : outcomeOfNested(event, context);
       const [wantedRule, status, success, cause] = outcome ?? [];
       return rule === wantedRule && shows(data, { status, success, cause });

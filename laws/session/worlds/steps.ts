@@ -8,6 +8,7 @@ import type { Event } from "../../../model/session/schema/events.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import { type FoldedRecord, fold } from "../follow.ts";
 import { APPROVAL_MOVES } from "./approval-moves.ts";
+import { CHECKPOINT_MOVES } from "./checkpoint-moves.ts";
 import { POLICY_MOVES, withFacts } from "./policy-moves.ts";
 import { PROVIDER_MOVES } from "./provider-moves.ts";
 import {
@@ -28,6 +29,7 @@ const KINDS = {
   ...WORK_MOVES,
   ...TASK_MOVES,
   ...USER_MOVES,
+  ...CHECKPOINT_MOVES,
   ...UNDO_MOVES,
   ...APPROVAL_MOVES,
   ...POLICY_MOVES,

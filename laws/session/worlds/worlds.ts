@@ -2,6 +2,7 @@
 
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { APPROVAL_WORLDS } from "./approval-worlds.ts";
+import { CHECKPOINT_WORLDS } from "./checkpoint-worlds.ts";
 import {
   compacting,
   configWith,
@@ -520,7 +521,10 @@ const LARGE: World<Move>[] = [
 
 /** Small ones first, so that a false law or a faulty rule shows early. */
 export const WORLDS: World<Move>[] = [
-  ...[...SMALL, ...EDGE_CASES, UNDO_WORLD].map((world) => ({ ...world, isSmall: true })),
+  ...[...SMALL, ...EDGE_CASES, ...CHECKPOINT_WORLDS, UNDO_WORLD].map((world) => ({
+    ...world,
+    isSmall: true,
+  })),
   ...APPROVAL_WORLDS,
   ...POLICY_WORLDS,
   ...LARGE,

@@ -9,7 +9,8 @@ import type { OpenCall, SessionState } from "../schema/state.ts";
 import { nestedTraits } from "./nested-calls.ts";
 import { callMayWrite } from "./refusals.ts";
 
-const MAX_MISSED = 64;
+/** Each failed checkpoint stops further writes, so the list is no longer than what was open at once. */
+const MAX_MISSED = 1000;
 
 /** A call that only directs subagents writes nothing. Their jobs do. */
 function writesItself(traits: ToolTraits | undefined, call: Pick<OpenCall, "name" | "intent">): boolean {
@@ -34,10 +35,10 @@ export function runningWriters(state: SessionState): string[] {
 }
 
 /** A cell does not count beside a call that it made: what that call does is the cell's doing too. */
-function writersSince(state: SessionState, { idle = [] }: Taken): string[] {
+function writersSince(state: SessionState, missed: readonly string[], { idle = [] }: Taken): string[] {
   const idleWork = idle.map(workOf);
   const running = runningWriters(state).filter((id) => !idleWork.includes(workOf(id)));
-  const all = [...new Set([...(state.checkpoint?.missed ?? []), ...running])];
+  const all = [...new Set([...missed, ...running])];
   const cells = running.flatMap((id) => state.nestedCalls?.[id]?.parent ?? []);
   return all.filter((id) => !cells.includes(callOf(id)));
 }
@@ -47,10 +48,10 @@ type Attribution = Pick<
   "by" | "tool_call_id" | "job_id" | "candidates" | "late" | "background"
 >;
 
-function attributionOf(state: SessionState, taken: Taken): Attribution {
+function attributionOf(state: SessionState, missed: readonly string[], taken: Taken): Attribution {
   const { others = [], background, byUndo } = taken;
   if (byUndo) return { by: "undo" };
-  const writers = writersSince(state, taken);
+  const writers = writersSince(state, missed, taken);
   const calls = writers.filter((id) => id === callOf(id));
   const jobs = writers.filter((id) => id !== callOf(id));
   const by = authorOf({
@@ -65,7 +66,7 @@ function attributionOf(state: SessionState, taken: Taken): Attribution {
     ...(by === "job" && { job_id: jobs[0] as string }),
     ...(by === "overlap" && { candidates: [...writers, ...others] }),
     ...(background && { background }),
-    ...(state.checkpoint?.missed.length && { late: true }),
+    ...(missed.length > 0 && { late: true }),
   };
 }
 
@@ -82,7 +83,7 @@ export function recordCheckpoint(
   ended?: string,
 ): void {
   const { state } = decision;
-  if (facts === undefined || !decision.config.checkpoints) return;
+  if (facts === undefined) return;
   if ("error" in facts) {
     const uncovered = runningWriters(state).filter((id) => workOf(id) === ended);
     const next = alsoMissed(state, uncovered);
@@ -90,7 +91,8 @@ export function recordCheckpoint(
     return;
   }
   const { digest, files, unkept, from, changes, unlisted, folders } = facts;
-  if (from !== null && from !== state.checkpoint?.digest)
+  const { digest: latest, missed } = state.checkpoint ?? { digest: null, missed: [] };
+  if (from !== null && from !== latest)
     throw new Error("a checkpoint was compared with a tree that is not the session's latest");
   const next = { checkpoint: { digest, missed: [] } };
   decision.emit({
@@ -101,14 +103,14 @@ export function recordCheckpoint(
   });
   if (from === null || (changes.length === 0 && !folders)) return;
   const listed = { changes, ...(unlisted && { unlisted }), ...(folders && { folders }) };
-  const data = { ...attributionOf(state, facts), from, to: digest, ...listed };
+  const data = { ...attributionOf(state, missed, facts), from, to: digest, ...listed };
   decision.emit({ type: "files.changed", rule: "checkpoint", data, next: {} });
 }
 
 /** After a crash: the next checkpoint covers the work that it cut. */
 export function missCheckpoints(decision: Decision): void {
   const { state } = decision;
-  const work = state.config?.checkpoints && state.checkpoint?.digest ? runningWriters(state) : [];
+  const work = state.checkpoint?.digest ? runningWriters(state) : [];
   if (work.length === 0) return;
   decision.emit({
     type: "checkpoint.missed",

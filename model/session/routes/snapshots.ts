@@ -55,7 +55,7 @@ export function markDirty(state: SessionState): Next {
 /** The turn has no first snapshot yet, so the next call that can write asks for one again. */
 function failWaitingCall(decision: Decision, error: TextRef): void {
   const data = { turn_id: decision.turnId, kind: "tree" } as const;
-  decision.emit({ type: "errand.abandoned", rule: "checkpoint", data, next: finishTask(decision) });
+  decision.emit({ type: "errand.abandoned", rule: "turn", data, next: finishTask(decision) });
   const waiting = Object.entries(decision.state.calls).find(([, call]) => {
     const traits = traitsOf(decision.config, call.name);
     return call.startedAt === null && traits !== undefined && callMayWrite(traits, call);
