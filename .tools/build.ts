@@ -18,6 +18,7 @@ const OUTSIDE_RUNNER = {
   "web-html": "engine/features/web/html.ts",
   changes: "engine/session/changes/library.ts",
   "command-patterns": "engine/base/shell/patterns.ts",
+  "policy-engine": "engine/features/policies/index.ts",
   "mcp-sdk": "engine/features/mcp/sdk.ts",
 };
 

@@ -42,6 +42,8 @@ const SKIPPED = {
     `${counted(count, "request")} with no recorded hash, as after a crash, could not be compared with one`,
   facts: (count: number) =>
     `${counted(count, "fact")} could not be read again, since the journal has a mask or a stand-in for their source`,
+  policy_code: (count: number) =>
+    `what the functions of policies answered in ${counted(count, "record")}, since only code that this home keeps is run`,
   artifacts: (count: number) =>
     `the contents of ${counted(count, "artifact")}, which the chain does not cover`,
   eventually: (count: number) =>

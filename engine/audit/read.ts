@@ -12,6 +12,7 @@ export class ReadCounts {
   requestsRebuilt = 0;
   summariesRebuilt = 0;
   maskedFacts = 0;
+  policyFacts = 0;
   artifacts = 0;
 }
 
@@ -27,7 +28,7 @@ export async function* readAndCheck(
   known = KNOWN_RULES,
 ): AsyncGenerator<CheckedLink> {
   const findings: AuditFinding[] = [];
-  const facts = new FactCheck(!source.redacted);
+  const facts = new FactCheck(!source.redacted, source.isOwn);
   // An unknown renderer has its finding from the check of versions, which needs no texts.
   const requests = new RequestCheck(source, (finding) => {
     if (finding.kind === "diverged") findings.push(finding);
@@ -40,6 +41,7 @@ export async function* readAndCheck(
     counts.requestsRebuilt = requests.rebuilt.request;
     counts.summariesRebuilt = requests.rebuilt.summary;
     counts.maskedFacts = facts.masked;
+    counts.policyFacts = facts.policies.notRead;
     yield { link, findings: findings.splice(0) };
   }
   counts.artifacts = source.artifacts?.size ?? 0;

@@ -102,6 +102,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
 
   found.skip("artifacts", read.artifacts);
   found.skip("facts", read.maskedFacts);
+  found.skip("policy_code", read.policyFacts);
   if (!source.redacted) found.skip("requests", requests + summaries - withHash);
 
   const children = await subagentCheck.auditAll(options.settings, (child, settings, onRecord) =>

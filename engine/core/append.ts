@@ -6,7 +6,7 @@ import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { QuestionChanges } from "./approval-store.ts";
 import type { JournalRecord } from "./record.ts";
-import type { Append, Debit, SessionStats } from "./store.ts";
+import type { Append, Debit, PastUse, SessionStats } from "./store.ts";
 import { listedTotals, type SessionTotals } from "./totals.ts";
 
 export interface SessionIdentity {
@@ -80,4 +80,16 @@ export function debitsIn({ input, events }: JournalRecord, sequenceBefore: numbe
       spentBefore: balances.find(({ id }) => id === budget_id)?.spent,
     })),
   );
+}
+
+/** Every record of a session with policies depends on the past, since a stale one could hide an event's effect. */
+export function pastUseOf(
+  { input, session }: JournalRecord,
+  before: SessionState,
+  { config, policyPast }: SessionState,
+): PastUse | undefined {
+  if (config?.policies === undefined) return undefined;
+  const seen = (input.policyPast ?? before.policyPast)?.version ?? 0;
+  const isNews = input.type === "fork" || (policyPast?.version ?? 0) > seen;
+  return { root: config.origin?.root ?? session, seen, next: isNews ? policyPast : undefined };
 }

@@ -13,15 +13,18 @@ import { isDecidedAgain } from "../../model/limits/commit.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide, RULES_VERSION } from "../../model/session/decide.ts";
 import { evolve } from "../../model/session/evolve.ts";
+import { recordingCode } from "../../model/session/policy-past.ts";
 import type { Funds } from "../../model/session/schema/budgets.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
+import type { PolicyPast, UserAnswers } from "../../model/session/schema/policies.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Clock } from "../base/clock.ts";
-import { debitsIn, questionChangesIn, type SessionIdentity, sessionRowAfter } from "./append.ts";
+import { debitsIn, pastUseOf, questionChangesIn, type SessionIdentity, sessionRowAfter } from "./append.ts";
 import { MemoryRefused, type MemoryWrite } from "./memory-store.ts";
 import { inputFrom, type Observation, textsNeededBy } from "./observation.ts";
+import { type PolicyReader, withHeldFacts } from "./policy-reader.ts";
 import {
   type CommittedEvent,
   committedEventsOf,
@@ -31,7 +34,7 @@ import {
   seal,
 } from "./record.ts";
 import type { RestoredState } from "./restore.ts";
-import { StaleFunds, type Store } from "./store.ts";
+import { StaleFunds, StalePast, type Store } from "./store.ts";
 import type { PutText, Texts } from "./texts.ts";
 import { NO_TOTALS, type SessionTotals, totalsAfter } from "./totals.ts";
 
@@ -63,6 +66,8 @@ export interface LoopDeps {
   hooks: LoopHooks;
   /** Absent in a loop that only records, and sends no requests. */
   spending?: SharedSpending;
+  /** Without it, a remembered condition of a policy that a record concerns becomes unknown. */
+  policies?: PolicyReader | undefined;
 }
 
 interface Submission {
@@ -195,31 +200,40 @@ export class Loop {
     if (committedEvents.length === 0) throw new Error("an alarm was due, and the rules decided nothing");
   }
 
-  /** Decides the input again if another session changed a shared budget before the commit. */
+  /** Decides the input again if another session changed a shared budget, or the policies' past, before the commit. */
   async #step(submission: Submission, now: number): Promise<CommittedEvent[]> {
+    let policyPast: PolicyPast | undefined;
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#tryStep(submission, now);
+        return await this.#tryStep(submission, now, policyPast);
       } catch (error) {
-        if (!isDecidedAgain(error instanceof StaleFunds ? "balances_moved" : "other", tries)) throw error;
+        if (error instanceof StalePast) policyPast = error.current;
+        const isStale = error instanceof StaleFunds || error instanceof StalePast;
+        if (!isDecidedAgain(isStale ? "balances_moved" : "other", tries)) throw error;
       }
     }
   }
 
-  async #tryStep({ observe, consumes, memoryWrite }: Submission, now: number): Promise<CommittedEvent[]> {
-    const { session, store, clock, hideSecrets, hooks } = this.#deps;
+  async #tryStep(
+    { observe, consumes, memoryWrite }: Submission,
+    now: number,
+    policyPast: PolicyPast | undefined,
+  ): Promise<CommittedEvent[]> {
+    const { session, store, clock, hideSecrets, hooks, policies } = this.#deps;
     // Other sessions spend from the same budgets, so they are read again for each decision.
     const funds = await hooks.funds();
     if (this.#halted !== null) throw this.#halted.error;
     const spending = this.#deps.spending?.factsFor(session.id);
     const observed = inputFrom(
-      observe,
-      { now, ...(funds && { funds }), ...(spending && { spending }) },
+      policies ? withHeldFacts(observe, policies, this.#state, this.#texts) : observe,
+      { now, ...(funds && { funds }), ...(spending && { spending }), ...(policyPast && { policyPast }) },
       hideSecrets,
     );
     if (observed === null) return [];
     const { input, newTexts } = observed;
-    const events = decide(this.#state, input);
+    const answers: UserAnswers = [];
+    const events = decide(this.#state, input, policies && recordingCode(policies.code, answers));
+    if (answers.length > 0) input.userAnswers = answers;
     if (events.length === 0) return [];
 
     const after = this.#head;
@@ -247,6 +261,7 @@ export class Loop {
         consumes,
         debits: debitsIn(record, after.sequence),
         questions: questionChangesIn(record, this.#state, state, session),
+        past: pastUseOf(record, this.#state, state),
         memoryWrite: events.some(({ type }) => type === "memory.written") ? memoryWrite : undefined,
       },
     ]);

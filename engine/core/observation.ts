@@ -13,7 +13,7 @@ function textsUsedBy(input: Input, reused: readonly Texts[]): [string, string][]
 /** Null if the observation has gone stale. `newTexts` are to be stored with the input. */
 export function inputFrom(
   observe: Observation,
-  ambient: Pick<Input, "now" | "funds" | "spending">,
+  ambient: Pick<Input, "now" | "funds" | "spending" | "policyPast">,
   hideSecrets: (text: string) => string,
 ): { input: Input; newTexts: Map<string, string> } | null {
   const newTexts = new Map<string, string>();

@@ -9,6 +9,8 @@ export interface JournalSource {
   name: string | null;
   /** Whether its texts were left out. Its links then have none. */
   redacted: boolean;
+  /** Whether it was recorded in this store, so that the code of its policies may be run. */
+  isOwn?: boolean;
   /** From the start, each time. It throws JournalDamage at the first broken link. */
   links(): AsyncIterable<ChainLink>;
   /** The artifacts in an export, known once its links have been read. */
@@ -22,6 +24,7 @@ export function storedSource(store: Store, row: SessionRow): JournalSource {
     sessionId: row.id,
     name: row.name,
     redacted: false,
+    isOwn: !row.isImported,
     links: () => readJournal(store, row),
     children: async () => (await store.children(row.id)).map((child) => storedSource(store, child)),
   };

@@ -2,6 +2,7 @@
 
 import type { Usage } from "../../model/common/usage.ts";
 import type { Spend } from "../../model/limits/spend-limit.ts";
+import type { PolicyPast } from "../../model/session/schema/policies.ts";
 import type { Phase } from "../../model/turn/turn.ts";
 import { LawfulError } from "../base/errors.ts";
 import type { PriceSource } from "../base/price-source.ts";
@@ -61,6 +62,24 @@ export class StaleFunds extends LawfulError {
   }
 }
 
+/** The past that a record was decided on. It is a document with the id of its tree's root. */
+export interface PastUse {
+  root: string;
+  /** The commit is refused with StalePast if the store has a later version. */
+  seen: number;
+  /** What the store is to have instead. */
+  next?: PolicyPast | undefined;
+}
+
+export class StalePast extends LawfulError {
+  readonly current: PolicyPast;
+
+  constructor(current: PolicyPast) {
+    super("journal_unwritable", "other sessions kept changing what the policies remember; resume this one");
+    this.current = current;
+  }
+}
+
 export interface Append {
   sessionId: string;
   /** The append is refused unless the session still has this epoch and this head. */
@@ -86,6 +105,8 @@ export interface Append {
   memoryWrite?: MemoryWrite | undefined;
   /** The questions that it opens and closes. An imported record has none, as they were asked in another store. */
   questions?: QuestionChanges | undefined;
+  /** For a session with policies. */
+  past?: PastUse | undefined;
 }
 
 /** The sole right to append to a session. It ends with its process: at once on SQLite, within a lease on PostgreSQL. */

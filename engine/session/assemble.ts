@@ -23,6 +23,7 @@ import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { ServedOptions } from "./options.ts";
 import type { Plan, StoredSetup } from "./plan.ts";
+import { type EarlierPolicies, planPolicies } from "./policies.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 import { loadTools } from "./tool-setup.ts";
@@ -39,6 +40,7 @@ interface PlanChoices {
   mounts: MemoryMount[] | undefined;
   /** For a new subagent: its ancestors' directories, which it must not write. */
   parentDirectories?: string[];
+  policies?: EarlierPolicies | undefined;
   /** For a new subagent: its place in the tree, and what its system prompt says of that. */
   child?: { origin: Config["origin"]; note: string };
 }
@@ -79,7 +81,8 @@ export async function assemblePlan(
   earlier: StoredSetup | null,
 ): Promise<Plan> {
   const { cwd, child, mounts = [] } = choices;
-  const { model: _, ...chosen } = choices.chosen;
+  // The session keeps the policies themselves, and not the names of their files.
+  const { model: _, laws, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse({ ...sandboxDefault(env), ...chosen }) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
   const { model, settings, guidance, supplies, ...loaded } = await loadTools(
@@ -108,12 +111,21 @@ export async function assemblePlan(
   const { outputSchema } = settings;
   const checkAnswer = outputSchema && (await import("../base/output-schema.ts")).answerCheckFor(outputSchema);
 
+  const policies = await planPolicies(choices.policies ?? {}, {
+    laws,
+    objects: options.laws,
+    cwd,
+    env,
+    settings,
+  });
+
   const { models: _models, ...children } = settings.children;
   const base = {
     ...(await configFrom(model, settings, traits, env)),
     children,
     sandbox,
     ...(origin && { origin }),
+    ...(policies && { policies: policies.config }),
     ...(mounts.length > 0 && { mounts }),
   };
   const config = { ...base, offered: offeredTools(base, toolbox, settings, earlier?.config) };
@@ -123,6 +135,7 @@ export async function assemblePlan(
     canRunCode(offers) ? sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap") : null,
     FILE_TOOLS.some(({ spec }) => offers(spec.name)) ? mountsNote(mounts, cwd) : null,
     child?.note ?? null,
+    policies?.note ?? null,
   ];
   const system =
     earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null), offers);
@@ -134,5 +147,5 @@ export async function assemblePlan(
     );
   const wire = wireFor(modelsOf(model, settings), env, earlier?.setup.wire, named);
   const setup = { model, cwd, system, tools: JSON.stringify(shown), settings: JSON.stringify(chosen), wire };
-  return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
+  return { setup, config, settings, toolbox, policy, policies, checkAnswer, providers, mcp, supplies };
 }

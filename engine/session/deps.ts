@@ -9,6 +9,7 @@ import type { Ownership, Store } from "../core/store.ts";
 import type { OnApproval } from "../features/approvals/types.ts";
 import type { TreeSpending } from "../features/budgets/tree-spending.ts";
 import type { SnapshotResult } from "../features/checkpoints/differences.ts";
+import type { PolicyFile } from "../features/policies/index.ts";
 import type { SubagentRunFactory } from "../features/subagents/supervisor.ts";
 import type { RunSuite } from "../features/verify/feature.ts";
 import type { SessionEvent } from "../views/events.ts";
@@ -22,6 +23,8 @@ export interface Host {
   clock: Clock;
   /** An open session's secrets, which its subagents share. */
   secrets?: Secrets;
+  /** The operator's policies, which every session gets. */
+  policyFiles?: readonly PolicyFile[] | undefined;
   listener?: (event: SessionEvent) => void;
   /** Its sessions are closed when their turns end, so a subagent's late report must not start another turn. */
   closesAfterTurn?: boolean | undefined;

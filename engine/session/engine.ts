@@ -118,7 +118,7 @@ export class LocalEngine implements SessionEngine {
   constructor(
     options: EngineOptions &
       Pick<StoreLocation, "readsOnly"> &
-      Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> & {
+      Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients" | "policyFiles">> & {
         warn?(message: string): void;
         notify?: ((message: string) => void) | undefined;
       } = {},
@@ -135,6 +135,7 @@ export class LocalEngine implements SessionEngine {
       listener,
       closesAfterTurn,
       hasClients,
+      policyFiles: options.policyFiles,
       committedAfter,
     };
     this.#warn = options.warn;
@@ -215,15 +216,15 @@ export class LocalEngine implements SessionEngine {
     return { host: this.host, store, start };
   }
 
-  #toSession(runtime: Runtime, { onApproval, tools, blueprints }: OpenOptions): OpenSession {
-    return new OpenSession(runtime, (id) => this.openSession(id, { onApproval, tools, blueprints }));
+  #toSession(runtime: Runtime, { onApproval, tools, blueprints, laws }: OpenOptions): OpenSession {
+    return new OpenSession(runtime, (id) => this.openSession(id, { onApproval, tools, blueprints, laws }));
   }
 
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
   async createSession(options: ServedOptions, prompt?: string): Promise<OpenSession> {
     const { home, env, clock } = this.host;
     checkCreateOptions(options);
-    const plan = await planNew(options ?? {}, home, env, this.memories);
+    const plan = await planNew(options ?? {}, home, env, this.memories, this.host.policyFiles);
     const id = options.id ?? newId("session");
     const budgets = sessionBudgetChanges(id, plan.settings.budget);
     await checkModelsPriced(await this.existingStore(), id, budgets, plan, clock.wall());

@@ -59,6 +59,7 @@ export function nestedCallRunner({
   const deps = {
     loop,
     policy: plan.policy,
+    policies: plan.policies,
     environment,
     toolbox: BUILT_IN_TOOLBOX,
     afterCommand,

@@ -1,7 +1,9 @@
 // Forks a session. The fork's first record follows one of the source's, and inherits those before it.
 import { rmSync } from "node:fs";
+import { configOf } from "../../model/session/lookup.ts";
 import type { Config } from "../../model/session/schema/config.ts";
 import type { SetupAndConfig } from "../../model/session/schema/inputs.ts";
+import type { PolicyPast } from "../../model/session/schema/policies.ts";
 import { badInput, LawfulError } from "../base/errors.ts";
 import { sessionFolder } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
@@ -80,6 +82,11 @@ export async function forkStored(
   const head = await headAfter(store, source, commit.link);
   const from = { state: commit.state, head, now: record.input.now, texts };
   const { latest, texts: setupTexts } = await setupAfter(readJournal(store, source), past.committedThrough);
+  // What the source has done since the target stays done.
+  const { origin, policies } = latest?.config ?? configOf(commit.state);
+  const stored =
+    policies && (await store.documents.get<PolicyPast>("policy_past", origin?.root ?? source.id));
+  const policyPast = stored ? { policyPast: stored.body } : {};
   const id = newId("session");
   const ownership = await store.own(id);
   try {
@@ -88,7 +95,7 @@ export async function forkStored(
     await journalOnlyLoop(host, store, session, from).submit((_, reuse) => {
       reuse(texts);
       reuse(setupTexts);
-      return { type: "fork", name: session.name, from: record.session, past, latest };
+      return { type: "fork", name: session.name, from: record.session, past, latest, ...policyPast };
     });
     return { id, to: past.to, committedThrough: past.committedThrough };
   } catch (error) {

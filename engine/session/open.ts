@@ -25,6 +25,7 @@ import type { Host, RuntimeDeps } from "./deps.ts";
 import type { OpenOptions } from "./options.ts";
 import { observeSetup, type Plan, setupFrom } from "./plan.ts";
 import { planStored } from "./planner.ts";
+import { earlierPolicies, storedConfig } from "./policies.ts";
 import type { Runtime } from "./runtime.ts";
 import { checkNotMasked } from "./secrets.ts";
 
@@ -68,7 +69,7 @@ export async function createRuntime(
       type: "create",
       name,
       setup: setupFrom(plan.setup, put),
-      config: plan.config,
+      config: storedConfig(plan, put),
       message:
         prompt === undefined
           ? null
@@ -131,7 +132,13 @@ export async function openRuntime(
         : { changes: [], settings: options.settings };
     const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
     restoreAfterCrash(home, cwd);
-    const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
+    const policies = await earlierPolicies(host, store, owned, from, replan === planStored);
+    const plan = await replan(
+      { ...trusted, policies },
+      { ...options, settings: own.settings },
+      env,
+      readVault(home, id),
+    );
     checkNotMasked(plan, options.settings);
     await checkModelsPriced(store, root ?? id, own.changes, plan, clock.wall());
     keepFolderPrivate(sessionFolder(home, id));

@@ -1,5 +1,6 @@
 // Checks the names of the options with which a session is created or opened.
 
+import type { PolicyObjects } from "../../model/policies/definition.ts";
 import { badInput } from "../base/errors.ts";
 import { checkOptionNames } from "../base/options.ts";
 import type { SettingsInput } from "../base/settings/schema.ts";
@@ -9,7 +10,7 @@ import type { OnApproval } from "../features/approvals/types.ts";
 import type { ToolDefinition } from "../features/calls/define.ts";
 import type { Blueprint } from "../features/subagents/blueprints/define.ts";
 
-const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "onApproval", "settings"];
+const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "laws", "onApproval", "settings"];
 const CREATE_OPTIONS: (keyof ServedOptions)[] = [
   ...OPEN_OPTIONS,
   "cwd",
@@ -54,6 +55,8 @@ export interface OpenOptions {
   tools?: readonly ToolDefinition[];
   /** The specialists that it may spawn, beside those of `extensions` and the shipped one. */
   blueprints?: readonly Blueprint[];
+  /** Policies by their names, such as a module's exports. They apply beside those that the session already has. */
+  laws?: PolicyObjects | undefined;
   settings?: SettingsInput;
   /** Answers the questions of the session and its subagents. Without it, `run` resolves with the status "waiting". */
   onApproval?: OnApproval;

@@ -7,11 +7,14 @@ import type { Provider } from "../core/provider.ts";
 import { type PutText, resolveTexts, type Texts, type WithTexts } from "../core/texts.ts";
 import { intentOf, type ReplyContext } from "../features/calls/observations.ts";
 import type { McpPlan } from "../features/mcp/plan.ts";
+import type { SessionPolicies } from "../features/policies/index.ts";
+import { type EarlierPolicies, storedConfig } from "./policies.ts";
 import type { ToolSetup } from "./tool-setup.ts";
 
 export interface Plan extends ReplyContext {
   setup: WithTexts<SessionSetup>;
   config: Config;
+  policies?: SessionPolicies | undefined;
   settings: Settings;
   /** For every model that the session may call. */
   providers: ReadonlyMap<string, Provider>;
@@ -30,6 +33,8 @@ export interface StoredSetup {
   config: Config;
   /** For a subagent that its parent opens: the directories that it must not write. */
   parentDirectories?: string[];
+  /** Where the policies that it must keep come from. */
+  policies?: EarlierPolicies | undefined;
 }
 
 export function setupFrom(
@@ -56,7 +61,7 @@ export function observeSetup(plan: Plan, state: SessionState, texts: Texts): Obs
     return {
       type: "configure",
       setup: setupFrom(plan.setup, put),
-      config: plan.config,
+      config: storedConfig(plan, put),
       ...(intents.length > 0 && { intents: Object.fromEntries(intents) }),
     };
   };

@@ -11,6 +11,7 @@ import { givenLayer, mergeLayers, resolveScriptPath, settingsOnDisk } from "../b
 import { MODEL_LIMITS } from "../base/settings/trust.ts";
 import type { Memories } from "../features/memories/memories.ts";
 import { checkMountsKept, planMounts, withUserStoreAccess } from "../features/memories/plan.ts";
+import type { PolicyFile } from "../features/policies/index.ts";
 import { restoreAfterCrash } from "../features/protection/guard.ts";
 import { assemblePlan } from "./assemble.ts";
 import { windowNotices } from "./config.ts";
@@ -48,6 +49,7 @@ export async function planNew(
   home: string,
   env: NodeJS.ProcessEnv,
   memories?: Memories,
+  operators?: readonly PolicyFile[],
 ): Promise<Plan> {
   checkTypes(options);
   const cwd = options.cwd && path.resolve(options.cwd);
@@ -65,7 +67,12 @@ export async function planNew(
     files = settingsOnDisk(home, cwd, await limitsOfModel(model, mergeLayers(files.layer, given), env));
   const chosen = mergeLayers(files.layer, given);
   const mounts = await planMounts(chosen, cwd, memories);
-  const plan = await assemblePlan({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
+  const plan = await assemblePlan(
+    { model, cwd, chosen, mounts, vault: new Map(), policies: { operators } },
+    options,
+    env,
+    null,
+  );
   return {
     ...plan,
     warnings: files.warnings,
@@ -92,5 +99,10 @@ export async function planStored(
   checkMountsKept(stored, chosen);
   const model = chosenModel(options, given, earlier.setup.model);
   const mounts = withUserStoreAccess(earlier.config.mounts, chosen);
-  return assemblePlan({ model, cwd, chosen, vault, mounts }, options, env, earlier);
+  return assemblePlan(
+    { model, cwd, chosen, vault, mounts, policies: earlier.policies },
+    options,
+    env,
+    earlier,
+  );
 }

@@ -86,6 +86,7 @@ export class Runtime {
       clock,
       hideSecrets: secrets.hide,
       spending: this.spending,
+      policies: plan.policies,
       hooks: {
         onCommit: (events, state) => this.#onCommit(events, state),
         reportOf: (work, put) => this.#reportOf(work, put),

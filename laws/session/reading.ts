@@ -87,3 +87,10 @@ export function neverInsideBatch(forbidden: (event: Event) => boolean): Omit<Rec
     track: unanswered,
   };
 }
+
+/** Whether a call is yet to start while the policies remember a run that has passed, or may have. */
+export function awaitsVerdictOnFiles({ calls, policyPast }: SessionState): boolean {
+  const passes = Object.values(policyPast?.memory.passes ?? {});
+  const isHeld = Object.values(calls).some(({ startedAt }) => startedAt === null);
+  return isHeld && passes.some(({ status }) => status === "passed" || status === "uncertain");
+}

@@ -6,7 +6,14 @@ import type { InternalTask } from "../../model/session/schema/tasks.ts";
 import type { SuiteReport } from "../../model/session/schema/verify.ts";
 import { sessionLaw } from "../session-law.ts";
 import { mayWrite } from "./policy.ts";
-import { endsTurn, neverInsideBatch, settingsOf, startsRun, toolOf } from "./reading.ts";
+import {
+  awaitsVerdictOnFiles,
+  endsTurn,
+  neverInsideBatch,
+  settingsOf,
+  startsRun,
+  toolOf,
+} from "./reading.ts";
 
 type Kind = InternalTask["kind"];
 
@@ -73,7 +80,9 @@ export const tree_is_read_before_the_first_write = sessionLaw({
     if (event.type === "tree.read") return isRead === (event.data.stage === "after");
     if (isRead) return true;
     if (event.type === "tree.reading")
-      return Object.values(before.calls).some((call) => canWrite(before, call));
+      return (
+        awaitsVerdictOnFiles(before) || Object.values(before.calls).some((call) => canWrite(before, call))
+      );
     return !before.config?.readsTree || !startsWriting(event, before);
   },
   track(isRead, { type, next }) {

@@ -85,6 +85,7 @@ export const SETTING_KINDS = {
   verify: "trusted",
   verifyAllowRed: "trusted",
   extensions: "trusted",
+  laws: "trusted",
   blueprint: "trusted",
   sandbox: "trusted",
   transport: "trusted",

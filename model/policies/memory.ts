@@ -1,5 +1,6 @@
 // What the conditions remember of the past, and how each event steps it.
 import * as z from "zod";
+import { Sha256 } from "../common/text.ts";
 import { NO_CALLS, reaches, Tally, tallyStep } from "./at-least.ts";
 import { atomTruth, type CallFacts, matchTruth, timesOf } from "./facts.ts";
 import { type Formula, leavesOf } from "./formula.ts";
@@ -12,7 +13,7 @@ import type { Truth } from "./truth.ts";
 const Pass = z.strictObject({
   status: PassStatus,
   call: z.string().optional(),
-  tree: z.string().optional(),
+  tree: Sha256.optional(),
 });
 type Pass = z.infer<typeof Pass>;
 

@@ -7,6 +7,7 @@ import { appendError, nameTaken, takenOver } from "../store/errors.ts";
 import { applyToApprovals } from "./approvals.ts";
 import { applyToBudgets } from "./budgets.ts";
 import type { Database, Query } from "./database.ts";
+import { applyPast, checkPast } from "./documents.ts";
 import { applyWrite } from "./memories.ts";
 import { NUMBER_OF_ID, SOURCES } from "./tables.ts";
 
@@ -95,12 +96,13 @@ async function writeWithRelatedRows(query: Query, append: Append): Promise<void>
   await write(query, append);
   await applyToBudgets(query, append);
   if (append.questions !== undefined) await applyToApprovals(query, append.sessionId, append.questions);
+  if (append.past !== undefined) await applyPast(query, append.past, append.summary.updatedAt);
   if (append.memoryWrite !== undefined) await applyWrite(query, append.memoryWrite, append.summary.updatedAt);
 }
 
 /** Most records touch nothing but their own session. */
 function isSingleStatement(append: Append): boolean {
-  return !isFirst(append) && !append.debits?.length && !append.questions && append.memoryWrite === undefined;
+  return !isFirst(append) && !append.debits?.length && !append.questions && append.memoryWrite === undefined && !append.past?.next;
 }
 
 export async function commit(database: Database, appends: readonly Append[]): Promise<void> {
@@ -110,8 +112,11 @@ export async function commit(database: Database, appends: readonly Append[]): Pr
     const same = `SELECT FROM lawful.records WHERE session = ${NUMBER_OF_ID} AND sequence = $2 AND hash = $3`;
     return (await query(same, [last.sessionId, last.record.sequence, last.record.hash])).length > 0;
   };
-  if (appends.length === 1 && isSingleStatement(last))
+  if (appends.length === 1 && isSingleStatement(last)) {
+    // A record that leaves the past as it is counts as made at the moment of this check.
+    if (last.past !== undefined) await checkPast(database.read, last.past);
     return database.writeStatement((query) => write(query, last), isWritten);
+  }
   await database.transaction(async (query) => {
     for (const append of appends) await writeWithRelatedRows(query, append);
   }, isWritten);

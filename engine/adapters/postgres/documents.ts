@@ -1,9 +1,31 @@
 // Documents on PostgreSQL.
+import type { PolicyPast } from "../../../model/session/schema/policies.ts";
 import { badInput } from "../../base/errors.ts";
 import type { Document, DocumentDraft, DocumentKind, DocumentStore } from "../../core/document-store.ts";
-import { type Database, IDEMPOTENT } from "./database.ts";
+import { type PastUse, StalePast } from "../../core/store.ts";
+import { type Database, IDEMPOTENT, type Query } from "./database.ts";
 
 const COLUMNS = 'id, name, body::json, created_at AS "createdAt", updated_at AS "updatedAt"';
+
+/** Throws if another session has changed the past since this one saw it. */
+export async function checkPast(query: Query, { root, seen }: PastUse): Promise<void> {
+  const stored = "SELECT body FROM lawful.documents WHERE id = $1 AND kind = 'policy_past'";
+  const [row] = await query<{ body: string }>(stored, [root]);
+  const current: PolicyPast | undefined = row && JSON.parse(row.body);
+  if (current !== undefined && current.version > seen) throw new StalePast(current);
+}
+
+/** To be called inside the commit's transaction. Those that change one tree's past take turns. */
+export async function applyPast(query: Query, past: PastUse, at: string): Promise<void> {
+  if (past.next === undefined) return checkPast(query, past);
+  await query("SELECT pg_advisory_xact_lock(hashtext($1))", [`lawful past ${past.root}`]);
+  await checkPast(query, past);
+  await query(
+    `INSERT INTO lawful.documents (kind, id, body, created_at, updated_at) VALUES ('policy_past', $1, $2, $3, $3)
+     ON CONFLICT (id, kind) DO UPDATE SET body = $2, updated_at = $3`,
+    [past.root, JSON.stringify(past.next), at],
+  );
+}
 
 export class PostgresDocuments implements DocumentStore {
   readonly #database: Database;

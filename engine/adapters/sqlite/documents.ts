@@ -1,6 +1,7 @@
 // Documents on SQLite.
 import { badInput } from "../../base/errors.ts";
 import type { Document, DocumentDraft, DocumentKind, DocumentStore } from "../../core/document-store.ts";
+import { type PastUse, StalePast } from "../../core/store.ts";
 import type { SqliteConnection } from "./connection.ts";
 
 export const DOCUMENT_TABLE = `
@@ -20,6 +21,18 @@ const COLUMNS = "id, name, body, created_at AS createdAt, updated_at AS updatedA
 
 function parseBody<Body>(row: Document<string>): Document<Body> {
   return { ...row, body: JSON.parse(row.body) };
+}
+
+/** To be called inside the commit's transaction. */
+export function applyPast(connection: SqliteConnection, { root, seen, next }: PastUse, at: string): void {
+  const later = "SELECT body FROM documents WHERE id = ? AND kind = 'policy_past' AND body ->> 'version' > ?";
+  const row = connection.sql<{ body: string }>(later).get(root, seen);
+  if (row !== undefined) throw new StalePast(JSON.parse(row.body));
+  if (next === undefined) return;
+  const upsert = `
+    INSERT INTO documents VALUES ('policy_past', @root, NULL, @body, @at, @at)
+    ON CONFLICT (id, kind) DO UPDATE SET body = @body, updated_at = @at`;
+  connection.sql(upsert).run({ root, body: JSON.stringify(next), at });
 }
 
 export class SqliteDocuments implements DocumentStore {

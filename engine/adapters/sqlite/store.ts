@@ -23,7 +23,7 @@ import { SqliteApprovals } from "./approvals.ts";
 import { SqliteBudgets } from "./budgets.ts";
 import { SqliteConnection } from "./connection.ts";
 import { erase, eraseInSteps, INHERITANCES, isDiskFull, markDeleted, vacuum } from "./delete.ts";
-import { SqliteDocuments } from "./documents.ts";
+import { applyPast, SqliteDocuments } from "./documents.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { isLocked, lockFolder } from "./lock.ts";
 import { SqliteMemories } from "./memories.ts";
@@ -139,6 +139,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
     }
     this.applyToBudgets(append);
     if (append.questions !== undefined) this.approvals.apply(sessionId, append.questions);
+    if (append.past !== undefined) applyPast(this.#connection, append.past, updatedAt);
     if (append.memoryWrite !== undefined) this.memories.apply(append.memoryWrite, summary.updatedAt);
   }
 

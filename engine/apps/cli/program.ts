@@ -18,7 +18,13 @@ import type { ReplayFlags } from "./replay.ts";
 import type { RewindFlags } from "./rewind.ts";
 import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
 import type { SearchFlags } from "./search.ts";
-import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
+import {
+  type ServeFlags,
+  type WorkerFlags,
+  withLawsFlag,
+  withServeFlags,
+  withWorkerFlags,
+} from "./serve-flags.ts";
 import type { JsonFlag } from "./sessions.ts";
 import type { ExportFlags } from "./transfer.ts";
 
@@ -43,7 +49,7 @@ function withSettingFlags(command: Command): Command {
 }
 
 function withRunFlags(command: Command): Command {
-  return withSettingFlags(command)
+  return withLawsFlag(withSettingFlags(command))
     .addOption(repeatable("--budget-limit <amount>", `stop once this is spent: ${AMOUNT}; can be repeated`))
     .addOption(repeatable("--budget-soft-limit <amount>", "pause once this is spent; can be repeated"))
     .option("--verify <command>", 'the project\'s tests, run before and after the work; or "auto"')

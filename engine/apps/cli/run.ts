@@ -24,6 +24,7 @@ import {
 export interface RunFlags {
   model?: string;
   set?: string[];
+  laws?: string[];
   json?: boolean;
   name?: string;
   cwd?: string;
@@ -45,7 +46,7 @@ function currentDirectory(): string {
 }
 
 function settingsOf(flags: RunFlags): Layer {
-  const layer = layerOfFlags(flags.set ?? []);
+  const layer = mergeLayers(layerOfFlags(flags.set ?? []), { laws: flags.laws });
   const budget = budgetOfFlags("--budget-", flags.budgetLimit, flags.budgetSoftLimit);
   const settings = {
     ...layer,

@@ -8,10 +8,11 @@ export interface ServeFlags extends ServerLimits {
   host?: string;
   model?: string;
   set?: string[];
+  laws?: string[];
   json?: boolean;
 }
 
-export type WorkerFlags = Pick<ServeFlags, "idleMs" | "stopMs" | "maxSessions" | "json">;
+export type WorkerFlags = Pick<ServeFlags, "idleMs" | "stopMs" | "maxSessions" | "laws" | "json">;
 
 /** A longer timer would fire at once. */
 const LONGEST_MS = 2 ** 31 - 1;
@@ -25,9 +26,14 @@ function between(least: number, most: number): (text: string) => number {
 
 const count = between(1, 1_000_000);
 
+export function withLawsFlag(command: Command): Command {
+  const add = (file: string, earlier: string[] = []): string[] => [...earlier, file];
+  return command.option("--laws <file>", "enforce the policies that this file exports; can be repeated", add);
+}
+
 export function withWorkerFlags(command: Command): Command {
   const { idleMs, stopMs, maxSessions } = DEFAULT_LIMITS;
-  return command
+  return withLawsFlag(command)
     .option("--idle-ms <ms>", "unload a session that has been idle this long", between(0, LONGEST_MS), idleMs)
     .option("--stop-ms <ms>", "after a signal, how long commands have to end", between(0, LONGEST_MS), stopMs)
     .option("--max-sessions <n>", "sessions loaded at once", count, maxSessions);

@@ -12,6 +12,7 @@ import {
   resolveScriptPath,
 } from "../../base/settings/layers.ts";
 import { assemblePlan } from "../../session/assemble.ts";
+import { loadPolicyFiles } from "../../session/policies.ts";
 import { openDaemon } from "../server/daemon.ts";
 import type { ServerDeps } from "../server/deps.ts";
 import { tcpOf } from "../server/http/api-key.ts";
@@ -60,9 +61,10 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   growHeapSlowly();
   const home = resolveHome(undefined, env);
   keepHomePrivate(home);
+  const policyFiles = await loadPolicyFiles(flags.laws ?? []);
   const defaults = await checkedDefaults({ model: flags.model, settings }, home, env);
   const socket = path.resolve(flags.socket ?? socketFor(home, env));
-  const daemon = await openDaemon({ home, env, socket, defaults, idleMs, maxSessions, warn });
+  const daemon = await openDaemon({ home, env, socket, defaults, policyFiles, idleMs, maxSessions, warn });
   const limits = { maxConnections, maxBodyBytes, maxRate, requestMs };
   const listening = await listen({ fetch: daemon.app.fetch, socket, tcp, warn, ...limits }).catch(
     async (error) => {

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { workerIdleLimit } from "../../../model/hosting/unloading.ts";
 import { IDEMPOTENT } from "../../adapters/postgres/database.ts";
 import { OWNERS_CHANNEL } from "../../adapters/postgres/store.ts";
+import type { Host } from "../../session/deps.ts";
 import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
 import { CommandTable } from "./commands.ts";
 import { type Listener, listenToDatabase } from "./listener.ts";
@@ -24,6 +25,7 @@ export interface WorkerOptions extends EngineOptions {
   /** How long a session stays loaded with nothing to do. */
   idleMs: number;
   maxSessions: number;
+  policyFiles?: Host["policyFiles"];
   warn(message: string): void;
 }
 
@@ -65,6 +67,7 @@ export class Worker {
       database,
       env,
       hasClients: true,
+      policyFiles: options.policyFiles,
       warn,
       listener: (event) => publisher?.publish(event),
     });

@@ -1,9 +1,11 @@
 // A server's sessions and routes, without its sockets. With a database, workers run the sessions.
+
 import { setMaxListeners } from "node:events";
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import type { Clock } from "../../base/clock.ts";
 import type { Store } from "../../core/store.ts";
+import type { Host } from "../../session/deps.ts";
 import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
 import { EventBus } from "../hosting/event-bus.ts";
 import { SessionPool } from "../hosting/session-pool.ts";
@@ -45,6 +47,7 @@ export interface DaemonOptions extends EngineOptions, Pick<ServerDeps, "defaults
   idleMs?: number | undefined;
   maxSessions?: number | undefined;
   clock?: Clock;
+  policyFiles?: Host["policyFiles"];
 }
 
 export interface Daemon {

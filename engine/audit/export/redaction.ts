@@ -16,6 +16,9 @@ import { Pseudonyms } from "./pseudonyms.ts";
 /** How the rules remember a job that the model was told of. */
 const JOB_MARK = /^job_[0-9a-f]{32}( stopping)?$/;
 
+/** The ids of a policy's matches and conditions, of a subagent's copy of the directory, and of a call that one remembers. */
+const POLICY_ID = /^([mc]\d+)?(@session_[0-9a-f]{32})?$|^call_[0-9a-f]{32}$/;
+
 type Schema = z.core.$ZodType;
 type Fields = Record<string, unknown>;
 
@@ -39,6 +42,8 @@ function rewritten(schema: Schema | undefined, value: unknown, rewrite: Rewrite,
     case "optional":
     case "nullable":
       return rewritten(def.innerType, value, rewrite, key);
+    case "lazy":
+      return rewritten(def.getter(), value, rewrite, key);
     case "union":
       return rewritten(optionFor(def, value), value, rewrite, key);
     case "array":
@@ -113,7 +118,7 @@ export class Redaction {
       if (schema._zod.def.type !== "string") return undefined;
       const text = value as string;
       if (schema === Sha256) return this.#heads.get(text) ?? this.#names.hash(text);
-      if (schema !== Id) return JOB_MARK.test(text) ? text : this.#names.of(text);
+      if (schema !== Id) return JOB_MARK.test(text) || POLICY_ID.test(text) ? text : this.#names.of(text);
       // Ids are random, but for that of a user's or an agent's memory, which is made from the name.
       const prefix = text.slice(0, -32);
       return key.startsWith("memory") ? prefix + this.#names.hash(text).slice(0, 32) : text;

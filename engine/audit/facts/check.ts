@@ -16,6 +16,7 @@ import { checkBill, FundsCheck, type JournaledCost } from "./funds.ts";
 import { checkPaths, checkSuite } from "./lists.ts";
 import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
 import { checkFingerprint, checkOutput, checkTextSizes } from "./outputs.ts";
+import { PolicyCheck } from "./policies.ts";
 import { checkIntent, checkNestedCall, checkReply, checkSummary } from "./replies.ts";
 import { type JournaledSetup, readSetup } from "./setup.ts";
 
@@ -46,6 +47,7 @@ function unreadable(error: unknown): Mismatch {
 export class FactCheck {
   /** How many facts had a source that was masked, or was no text. */
   masked = 0;
+  readonly policies: PolicyCheck;
   readonly #hasTexts: boolean;
   readonly #funds = new FundsCheck();
   #state: SessionState = NEW_SESSION;
@@ -60,7 +62,8 @@ export class FactCheck {
   /** What the running internal task, a summary or a test run, was started with. */
   #task: { model?: string; roster?: string | undefined } = {};
 
-  constructor(hasTexts: boolean) {
+  constructor(hasTexts: boolean, mayRunCode = false) {
+    this.policies = new PolicyCheck(mayRunCode);
     this.#hasTexts = hasTexts;
   }
 
@@ -78,14 +81,16 @@ export class FactCheck {
     this.#setup = setup;
     if (Object.keys(setup.settings.prices).length > 0)
       this.#pricing ??= await import("../../features/budgets/pricing.ts");
+    const ofPolicies = await this.policies.setUp(recorded.config, this.#state, textsOf(link));
     const found = await checkConfig(rules, setup);
-    if (input.type === "create") return [...found, ...checkMounts(setup)];
+    if (input.type === "create") return [...found, ...ofPolicies, ...checkMounts(setup)];
     // A fork copies a Config that any release may have made, and an import keeps one while it drops settings.
     // The next resume makes it anew.
     const isCarried =
       input.type === "fork" ||
       isDeepStrictEqual({ ...setup.config, origin: 0 }, { ...earlier?.config, origin: 0 });
     this.#carriedMismatches = isCarried ? found.splice(0) : [];
+    found.push(...ofPolicies);
     if (input.type !== "configure") return found;
     const ofCalls = Object.entries(this.#state.calls).flatMap(([id, { name, intent }]) => {
       const readAgain = input.intents?.[id];
@@ -159,6 +164,7 @@ export class FactCheck {
       found.push(...this.#carriedMismatches.splice(0));
 
     const textOf = textsOf(link);
+    found.push(...this.policies.check(input, this.#state, this.#arguments, textOf));
     checkTextSizes(input, textOf, found);
     for (const { report, limits } of reportsIn(link, this.#state))
       found.push(...checkOutput(report, readUnder(limits, report.output) ? limits : null, textOf));

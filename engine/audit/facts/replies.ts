@@ -49,7 +49,10 @@ export function checkIntent(call: JournaledCall, setup: JournaledSetup, rules: n
 }
 
 function compareIntent(call: JournaledCall, setup: JournaledSetup, rules: number | null): Mismatch[] {
-  const { name, intent, path } = call;
+  const { name, path } = call;
+  // PolicyCheck reads the facts for policies.
+  const { facts: _, ...rest } = { facts: undefined, ...call.intent };
+  const intent = rest as Intent;
   const isOlder = rules !== RULES_VERSION;
   const policy = rules !== null && rules >= FIRST_PARSING_RULES ? setup.policy : setup.textPolicy;
   const derived = intentOf(call, { toolbox: setup.builtIn, policy }, refTo);

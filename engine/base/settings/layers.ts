@@ -32,7 +32,7 @@ export function mergeLayers(under: Layer, over: Layer): Layer {
   const result = deepMerge(under, over);
   for (const [key, value] of Object.entries(over)) {
     if (value === undefined) continue;
-    if (ONLY_NARROWED.includes(key)) result[key] = withLayersAdded(under[key], value);
+    if (ONLY_NARROWED.includes(key) || key === "laws") result[key] = withLayersAdded(under[key], value);
     if (REPLACED_WHOLE.includes(key)) result[key] = value;
   }
   if (isLayer(under.mcpServers) && isLayer(over.mcpServers)) {
@@ -54,7 +54,7 @@ export function resolveScriptPath(model: string, folder: string): string {
 
 /** Paths are made absolute, so that a session can be resumed from any directory. */
 function withAbsolutePaths(layer: Layer, folder: string): Layer {
-  const { extensions, writableFolders, model, fallbackModels, transport } = layer;
+  const { extensions, laws, writableFolders, model, fallbackModels, transport } = layer;
   const summarizer = valueAt(layer, "compaction.summarization.model");
   const [python, requirements] = [valueAt(layer, "kernel.python"), valueAt(layer, "kernel.requirements")];
   const readable = valueAt(layer, "sandbox.readable");
@@ -67,6 +67,7 @@ function withAbsolutePaths(layer: Layer, folder: string): Layer {
       compaction: { summarization: { model: resolveScriptPath(summarizer, folder) } },
     }),
     ...(Array.isArray(extensions) && { extensions: extensions.map(absolute) }),
+    ...(Array.isArray(laws) && { laws: laws.map(absolute) }),
     ...(Array.isArray(writableFolders) && { writableFolders: writableFolders.map(absolute) }),
     ...(Array.isArray(readable) && { sandbox: { readable: readable.map(absolute) } }),
     ...(isLayer(layer.kernel) && {

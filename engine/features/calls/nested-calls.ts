@@ -6,6 +6,7 @@ import { newId } from "../../base/ids.ts";
 import type { CommandPolicy } from "../../base/settings/policy.ts";
 import type { Feature } from "../../core/feature.ts";
 import type { Loop } from "../../core/loop.ts";
+import type { PolicyReader } from "../../core/policy-reader.ts";
 import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
 import { afterCheckpoint, type CheckpointHooks } from "./checkpoint-hooks.ts";
@@ -16,6 +17,7 @@ import { Work } from "./work.ts";
 interface NestedCallDeps {
   loop: Pick<Loop, "submit" | "state">;
   policy: CommandPolicy;
+  policies: PolicyReader | undefined;
   environment: ToolEnvironment;
   checkpoints: CheckpointHooks;
   /** The built-in tools, which the kernel reaches even where a user's tool has taken a name. */
@@ -36,7 +38,7 @@ export function nestedCallsFeature(deps: NestedCallDeps): Feature & { run: RunNe
 
 /** Resolves once the call's end is durable: to why the policy refused it, or else to null. */
 async function runNestedCall(
-  { loop, policy, environment, toolbox, afterCommand, checkpoints }: NestedCallDeps,
+  { loop, policy, policies, environment, toolbox, afterCommand, checkpoints }: NestedCallDeps,
   running: Map<string, Work>,
   { parent, name, input }: NestedCall,
   run: Tool["run"],
@@ -44,7 +46,7 @@ async function runNestedCall(
   const [id, text] = [newId("call"), JSON.stringify(input)];
   environment.secrets.watchFilesNamedIn(text, environment.cwd);
   const events = await loop.submit((put) => {
-    const intent = intentOf({ name, arguments: text }, { toolbox, policy }, put);
+    const intent = intentOf({ name, arguments: text }, { toolbox, policy, policies }, put);
     return { type: "nested_call", id, parent, name, arguments: put(text), intent };
   });
   const refusal = events.find(({ type, data }) => type === "tool.completed" && data.tool_call_id === id);

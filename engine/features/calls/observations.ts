@@ -5,6 +5,7 @@ import { isTextTooDeep, MAX_NESTING } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";
 import type { CommandPolicy } from "../../base/settings/policy.ts";
 import type { Observation } from "../../core/observation.ts";
+import type { PolicyReader } from "../../core/policy-reader.ts";
 import type { CallBlock } from "../../core/provider.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { Toolbox } from "../../core/tool.ts";
@@ -17,12 +18,13 @@ import type { WorkEnding, WorkReport } from "./reporter.ts";
 export interface ReplyContext {
   toolbox: Toolbox;
   policy: CommandPolicy;
+  policies?: PolicyReader | undefined;
   checkAnswer: AnswerCheck | null;
 }
 
 const PLAIN_RUN: Intent = { kind: "run", narrowTo: null };
 
-export function intentOf(
+function argumentsIntent(
   call: Pick<CallBlock, "name" | "arguments">,
   replyContext: Pick<ReplyContext, "toolbox" | "policy">,
   put: PutText,
@@ -38,6 +40,17 @@ export function intentOf(
   const command = tool?.command?.(input);
   const pattern = typeof command === "string" ? replyContext.policy.denyingPattern(command) : undefined;
   return intent.kind === "run" && pattern !== undefined ? { ...intent, deniedBy: put(pattern) } : intent;
+}
+
+export function intentOf(
+  call: Pick<CallBlock, "name" | "arguments">,
+  replyContext: Pick<ReplyContext, "toolbox" | "policy" | "policies">,
+  put: PutText,
+): Intent {
+  const intent = argumentsIntent(call, replyContext, put);
+  if (intent.kind === "malformed") return intent;
+  const facts = replyContext.policies?.factsOf(call, put) ?? {};
+  return Object.keys(facts).length > 0 ? { ...intent, facts } : intent;
 }
 
 export function reportFrom(work: WorkReport, put: PutText): Report {

@@ -111,6 +111,8 @@ async function storeAll(
   try {
     for (const { file } of journals) await saveFiles(file, home);
     const appends = journals.flatMap((journal) => journal.appends);
+    const [next] = journals.flatMap(({ past }) => past ?? []).sort((a, b) => b.version - a.version);
+    if (next && appends[0]) appends[0].past = { root: id, seen: next.version, next };
     await store.commit(appends.map((append) => ({ ...append, epoch: ownership.epoch, isImported: true })));
   } catch (error) {
     for (const folder of newFolders) rmSync(folder, { recursive: true, force: true });

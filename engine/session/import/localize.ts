@@ -6,6 +6,7 @@ import { importedTransport, type TransportKind } from "../../../model/permission
 import { configOf } from "../../../model/session/lookup.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { SessionSetup } from "../../../model/session/schema/facts.ts";
+import type { PolicyPast } from "../../../model/session/schema/policies.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { PathMap } from "../../adapters/process/wrapped/path-map.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
@@ -39,6 +40,8 @@ export interface LocalJournal extends Omit<ParsedJournal, "end"> {
   /** How many of the appends the export holds. */
   records: number;
   dropped: string[];
+  /** What the policies remembered when it last looked. */
+  past: PolicyPast | undefined;
 }
 
 /** A running subagent's work is in its private copy of the directory, which an export does not include. */
@@ -130,12 +133,14 @@ export async function localizeTree(
     changes.unshift((put) => ({ type: "configure", setup: setupFrom(setup, put), config }));
   await recordChanges(host, { id, name, cwd: setup.cwd }, parsed, changes);
 
-  const appends = parsed.appends.map((append) => ({ ...append, spawnedBy: origin?.parent }));
+  const past =
+    parsed.appends.findLast((append) => append.past?.next)?.past?.next ?? parsed.end.state.policyPast;
+  const appends = parsed.appends.map((append) => ({ ...append, past: undefined, spawnedBy: origin?.parent }));
   const descendants: LocalJournal[][] = [];
   const below = { parent: id, root: origin?.root ?? id, depth: (origin?.depth ?? 0) + 1 };
   for (const child of await file.children())
     descendants.push(
       await localizeTree(host, child, { name: null, cwd: setup.cwd, origin: below, copyOf: exported.cwd }),
     );
-  return [{ file, appends, records, setup, dropped, members, debits }, ...descendants.flat()];
+  return [{ file, appends, records, setup, dropped, members, debits, past }, ...descendants.flat()];
 }

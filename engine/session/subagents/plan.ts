@@ -22,6 +22,7 @@ import { assemblePlan } from "../assemble.ts";
 import type { RuntimeDeps } from "../deps.ts";
 import type { Plan, StoredSetup } from "../plan.ts";
 import { planStored } from "../planner.ts";
+import type { EarlierPolicies } from "../policies.ts";
 import { BUILT_IN_TOOLS } from "../toolbox.ts";
 
 const realSegments = (folder: string) => segmentsOf(resolveRealPath(folder));
@@ -78,6 +79,15 @@ function parentDirectoriesOf({ config, setup }: Plan, { workspace }: SubagentSpe
   return offLimitDirectories(inherited, setup.cwd, workspace === "isolated");
 }
 
+function inheritedPolicies(
+  { policies, setup }: Plan,
+  { workspace, child_id }: SubagentSpec,
+): EarlierPolicies {
+  if (workspace !== "isolated") return { inherited: policies?.set, copy: policies?.copy };
+  const originals = [...(policies?.copy?.originals ?? []), setup.cwd];
+  return { inherited: policies?.set, copy: { directory: `@${child_id}`, originals } };
+}
+
 /** It has no side effects, so it also serves to check that a subagent could start. */
 export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Promise<Plan> {
   const { id, host, store, plan } = parent;
@@ -89,6 +99,7 @@ export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Pro
     vault: plan.mcp.vault,
     mounts: plan.config.mounts,
     parentDirectories: parentDirectoriesOf(plan, spec),
+    policies: inheritedPolicies(plan, spec),
     child: {
       origin,
       note: subagentNote(isIsolated ? plan.setup.cwd : null),
@@ -109,7 +120,12 @@ export function replanSubagent(parent: RuntimeDeps, spec: SubagentSpec, stored: 
   return planWithinParent(plan, stillNarrowed, (chosen) => {
     const setup = { ...stored.setup, settings: JSON.stringify(chosen) };
     return planStored(
-      { ...stored, setup, parentDirectories: parentDirectoriesOf(plan, spec) },
+      {
+        ...stored,
+        setup,
+        parentDirectories: parentDirectoriesOf(plan, spec),
+        policies: inheritedPolicies(plan, spec),
+      },
       plan.supplies.given,
       host.env,
       plan.mcp.vault,

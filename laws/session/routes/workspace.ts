@@ -5,7 +5,7 @@ import { changeOf } from "../../../model/workspace/changes.ts";
 import { afterSuite, afterVerification, findingOf, judgeSuite } from "../../../model/workspace/verify.ts";
 import { same } from "../../law.ts";
 import { mayWrite } from "../policy.ts";
-import { settingsOf, startsRun, toolOf } from "../reading.ts";
+import { awaitsVerdictOnFiles, settingsOf, startsRun, toolOf } from "../reading.ts";
 import { eventOf, flag, has, leaves, shows, slotAfter, testsFinalFiles } from "./facts.ts";
 import { routeLaw } from "./form.ts";
 
@@ -18,14 +18,15 @@ function mayHaveWritten(event: Event, before: SessionState): boolean {
 }
 
 export const snapshot_is_taken_only_when_needed = routeLaw({
-  says: "a snapshot is compared with the turn's first and reports each change, and another is taken only if something may have written since",
+  says: "a snapshot is compared with the turn's first and reports each change, and another is taken only if something may have written since, or if a policy asks whether anything has",
   on: {
     "turn.started": (event, { before }) => !slotAfter(event, before, "tree"),
     "tree.reading"({ data, next }, { before, config }) {
       const { tree } = before;
       const isForAnswer = !next.ending && before.phase !== "stopping" && before.phase !== "running_tools";
       return (
-        (tree ? tree.dirty && before.phase !== "running_tools" : config.readsTree === true) &&
+        (awaitsVerdictOnFiles(before) ||
+          (tree ? tree.dirty && before.phase !== "running_tools" : config.readsTree === true)) &&
         shows(data, {
           against: tree?.first ?? null,
           stops_processes: flag(isForAnswer && testsFinalFiles(before)),

@@ -24,10 +24,10 @@ import { askAbout, isStoppedByQuestion } from "./approvals.ts";
 import { mustQueue } from "./cells.ts";
 import { endJob, startJob } from "./jobs.ts";
 import { runJobsTool } from "./jobs-tool.ts";
-import { emitVerdict, factsOf, judgeCall, recordStart, refusalBy } from "./policies.ts";
+import { emitVerdict, factsOf, judgeCall, recordStart, refusalBy, restsOnFiles } from "./policies.ts";
 import { callMayWrite, refusalCauseOf, refuseCall } from "./refusals.ts";
 import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
-import { markDirty, snapshotsBeforeWrite } from "./snapshots.ts";
+import { markDirty, snapshotsBeforeVerdict, snapshotsBeforeWrite } from "./snapshots.ts";
 
 /** A rerun gets a whole wait again, whether or not the attempt before the crash had used up its own. */
 function startCall(
@@ -48,6 +48,7 @@ function startCall(
     askAbout(decision, id, call, asker.policy);
     return;
   }
+  if (restsOnFiles(decision, verdict) && snapshotsBeforeVerdict(decision)) return;
   const watched = recordStart(decision, id, call.intent, verdict);
   const queued = mustQueue(decision, call) && ({ queued: true } as const);
   decision.emit({

@@ -40,6 +40,12 @@ export function judgeRerun(decision: Decision, id: string): Verdict {
   return judgeFacts(decision, id, watched?.facts ?? {}, watched?.answered);
 }
 
+/** Whether a change that no checkpoint has seen yet, by a job or a person, could alter the verdict. */
+export function restsOnFiles({ config }: Decision, { judgements }: Verdict): boolean {
+  const answers = judgements.flatMap(({ conditions }) => Object.entries(conditions));
+  return answers.some(([id, holds]) => holds !== "no" && config.policies?.conditions[id]?.type === "passed");
+}
+
 /** The conditions that stand under an odd number of `not`s. */
 function negatedIn(formula: Formula | undefined, isNegated: boolean): string[] {
   if (formula === undefined) return [];

@@ -34,6 +34,14 @@ export function snapshotsBeforeWrite(decision: Decision): boolean {
   return true;
 }
 
+/** Whether a call must wait for a snapshot, since a policy lets it start only if no file has changed. */
+export function snapshotsBeforeVerdict(decision: Decision): boolean {
+  const { readsTree, checkpoints } = decision.config;
+  if (!readsTree || !checkpoints || decision.input.type === "tree") return false;
+  if (!decision.state.errand) startSnapshot(decision);
+  return true;
+}
+
 /** Whether a turn's end must wait for a snapshot. `next` keeps what is to follow it. */
 export function snapshotsBeforeEnd(decision: Decision, next?: Next, stopsProcesses = false): boolean {
   if (!decision.state.tree?.dirty || decision.startsNothing) return false;

@@ -61,9 +61,10 @@ export const POLICIES_TOPIC = {
     policies: PolicyRules.extend({
       /** The policies as JSON, with the code of their files. */
       source: TextRef.optional(),
-      /** For a subagent with a copy of the directory: what tells that copy from the others, and what it is a copy of. */
+      /** The folders against which paths are read, as JSON. */
+      place: TextRef.optional(),
+      /** For a subagent with a copy of the directory: what tells that copy from the others. */
       directory: z.string().optional(),
-      originals: z.array(z.string()).optional(),
     }).optional(),
   },
   events: {

@@ -1,0 +1,105 @@
+// A session's policies, ready to be enforced. This module is loaded only by a session that has some.
+import { type Compiled, compile, labelOf } from "../../../model/policies/compile.ts";
+import type { Condition, Match, NamedPolicy } from "../../../model/policies/definition.ts";
+import { userCodeOf } from "../../../model/policies/remembered.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
+import { realOrGiven } from "../../base/real-path.ts";
+import type { PolicyReader } from "../../core/policy-reader.ts";
+import { type PutText, refTo, type Texts } from "../../core/texts.ts";
+import { readFacts } from "./call-facts.ts";
+import type { Place } from "./matches/index.ts";
+import { keptText, type PolicySet } from "./set.ts";
+
+export { factsFrom, readFacts } from "./call-facts.ts";
+export { loadPolicyFile, type PolicyFile } from "./load.ts";
+export { gatherPolicies, type PolicySet, readKept, withKeptCode } from "./set.ts";
+
+/** For a subagent that works in a copy of the directory. */
+export interface DirectoryCopy {
+  directory: string;
+  originals: string[];
+}
+
+export interface SessionPolicies extends PolicyReader {
+  set: PolicySet;
+  compiled: Compiled;
+  config: NonNullable<Config["policies"]>;
+  /** Those that `config` refers to. */
+  texts: Texts;
+  place: Place;
+  copy: DirectoryCopy | undefined;
+  /** The files that the policies were read from, with what those import. */
+  files: string[];
+  /** What the system prompt says of them. */
+  note: string;
+}
+
+function needsCheckpoints(part: Match | Condition | undefined): boolean {
+  if (part === undefined) return false;
+  if ("of" in part) return part.of.some(needsCheckpoints);
+  if (part.op === "atom") return part.data.type === "writes";
+  if (part.op === "remember") return Object.values(part.watches).some(needsCheckpoints);
+  return part.op === "passed" || needsCheckpoints(part.match);
+}
+
+function noteOn(policies: readonly NamedPolicy[]): string {
+  const lines = policies.map(({ name, policy: { says, effect, unless } }) => {
+    const needs = unless === undefined || unless.op === "remember" ? "" : ` Needs ${labelOf(unless)}.`;
+    return `- ${name}: ${says.replace(/\.?$/, ".")}${needs}${effect === "ask" ? " A person is asked first." : ""}`;
+  });
+  const passes = lines.some((line) => line.includes("passed("))
+    ? " For passed(...), run exactly that command in a call of its own, with no pipe, and change no file after it."
+    : "";
+  return `The user's policies are enforced before each call. Do not work around one.${passes}\n\n${lines.join("\n")}`;
+}
+
+interface Surroundings {
+  cwd: string;
+  home: string;
+  copy: DirectoryCopy | undefined;
+  hasCheckpoints: boolean;
+}
+
+export function policiesFor(
+  set: PolicySet,
+  { cwd, home, copy, hasCheckpoints }: Surroundings,
+): SessionPolicies {
+  const { entries } = set;
+  const blind = entries.find(
+    ({ policy }) => !hasCheckpoints && [policy.match, policy.when, policy.unless].some(needsCheckpoints),
+  );
+  if (blind !== undefined)
+    throw new Error(
+      `the policy ${blind.name} uses writes or passed, which see changes through checkpoints; remove checkpoints=false`,
+    );
+  const texts = new Map<string, string>();
+  const put: PutText = (text) => {
+    const stored = text.toWellFormed();
+    const ref = refTo(stored);
+    texts.set(ref.$text, stored);
+    return ref;
+  };
+  const compiled = compile(entries, put);
+  const place = {
+    directory: realOrGiven(cwd),
+    home,
+    ...(copy && { mirrors: copy.originals.map(realOrGiven) }),
+  };
+  return {
+    set,
+    compiled,
+    config: {
+      ...compiled.rules,
+      source: put(keptText(set)),
+      place: put(JSON.stringify(place)),
+      ...(copy && { directory: copy.directory }),
+    },
+    texts,
+    place,
+    copy,
+    files: [...new Set(entries.flatMap(({ source }) => source?.inputs ?? []))],
+    note: noteOn(entries),
+    code: userCodeOf(compiled.remembered),
+    factsOf: (call, putText) => readFacts(compiled, call, place, putText),
+  };
+}
