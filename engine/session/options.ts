@@ -10,7 +10,14 @@ import type { OnApproval } from "../features/approvals/types.ts";
 import type { ToolDefinition } from "../features/calls/define.ts";
 import type { Blueprint } from "../features/subagents/blueprints/define.ts";
 
-const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "laws", "onApproval", "settings"];
+const OPEN_OPTIONS: (keyof OpenOptions)[] = [
+  "model",
+  "tools",
+  "blueprints",
+  "laws",
+  "onApproval",
+  "settings",
+];
 const CREATE_OPTIONS: (keyof ServedOptions)[] = [
   ...OPEN_OPTIONS,
   "cwd",

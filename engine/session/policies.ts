@@ -10,7 +10,6 @@ import { type RestoredState, restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import type { PutText } from "../core/texts.ts";
 import type { DirectoryCopy, PolicyFile, PolicySet, SessionPolicies } from "../features/policies/index.ts";
-import type { Host } from "./deps.ts";
 
 /** The policies that a session gets whatever its caller asks for. */
 export interface EarlierPolicies {
@@ -54,7 +53,7 @@ function keptBy(row: SessionRow, { state, texts }: RestoredState): EarlierPolici
 
 /** `isAlone` is false for a subagent that its parent opens, and which gets the parent's policies. */
 export async function earlierPolicies(
-  { home, policyFiles: operators }: Host,
+  { home, policyFiles: operators }: { home: string; policyFiles?: readonly PolicyFile[] | undefined },
   store: Store,
   row: SessionRow,
   from: RestoredState,

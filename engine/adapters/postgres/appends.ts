@@ -102,7 +102,13 @@ async function writeWithRelatedRows(query: Query, append: Append): Promise<void>
 
 /** Most records touch nothing but their own session. */
 function isSingleStatement(append: Append): boolean {
-  return !isFirst(append) && !append.debits?.length && !append.questions && append.memoryWrite === undefined && !append.past?.next;
+  return (
+    !isFirst(append) &&
+    !append.debits?.length &&
+    !append.questions &&
+    append.memoryWrite === undefined &&
+    !append.past?.next
+  );
 }
 
 export async function commit(database: Database, appends: readonly Append[]): Promise<void> {
