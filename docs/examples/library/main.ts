@@ -7,7 +7,7 @@ const session = await engine.createSession({ cwd: ".", model: process.argv[2], t
 const running = session.run("How long is README.md?");
 for await (const event of session.watch()) {
   if (event.type === "tool.completed") console.log(event.data.tool_name, event.data.text);
-  if (event.type.match(/^turn\.(completed|failed|limited|cancelled)$/)) break;
+  if (event.type.match(/^turn\.(completed|failed|limited|cancelled|suspended)$/)) break;
 }
 console.log((await running).answer);
 await engine.close();
