@@ -18,6 +18,8 @@ export type Action =
   | { kind: "prompt" | "send"; text: string }
   | { kind: "resume" | "cancel" | "command" }
   | { kind: "stop"; work: string }
+  /** A person answers the question about the call of this work. */
+  | { kind: "approve" | "deny"; work: string }
   | { kind: "rewind"; to: number }
   | { kind: "undo" | "undone"; words: string[] }
   | { kind: "tamper"; facts: ProtectedPath }
@@ -50,6 +52,8 @@ export type Effect =
 
 /** Stands for the tool in the effect that runs a subagent. */
 export const CHILD = "child";
+
+export const PERSON = "person";
 
 export const THROWN = "It broke.";
 

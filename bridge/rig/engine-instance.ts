@@ -22,7 +22,7 @@ import { startRuntime } from "../../engine/session/start.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { callOf, workOf } from "../../model/session/lookup.ts";
-import { type Action, CHILD, type Effect } from "./actions.ts";
+import { type Action, CHILD, type Effect, PERSON } from "./actions.ts";
 import { ManualClock } from "./clock.ts";
 import { eventually, functionGate, type Gate } from "./gate.ts";
 import { planFor, type RigSettings } from "./plan.ts";
@@ -40,6 +40,8 @@ interface InstanceDeps {
   processes?: boolean;
   /** Called as each effect starts. */
   onEffect?(effect: Effect): void;
+  /** Called when the store has taken a yes. */
+  onApproval?(work: string): void;
 }
 
 const CRASH = new Error("the engine was made to crash");
@@ -58,6 +60,7 @@ export class EngineInstance {
   #runtime: Runtime | undefined;
   #answer: ((outcome: AttemptOutcome) => void) | null = null;
   #hasCrashed = false;
+  #answering: Promise<unknown> = Promise.resolve();
 
   constructor(deps: InstanceDeps) {
     this.#deps = deps;
@@ -171,6 +174,18 @@ export class EngineInstance {
     return gate;
   }
 
+  /** Through the store, as any process would. After a crash, the answer may be there already. */
+  async #answerQuestion(work: string, approved: boolean): Promise<void> {
+    const { store, onApproval } = this.#deps;
+    const rows = await store.approvals.get([work.replace(/^job/, "approval")]);
+    for (const row of rows) {
+      const isTaken = await store.approvals.answer(row, { approved, by: PERSON, reason: null, at: this.clock.wall().getTime() });
+      if (isTaken && approved) onApproval?.(work);
+    }
+    // If the loop halts, `settle` says why.
+    await this.runtime.answers.read().catch(() => {});
+  }
+
   /** It does not wait, so that several actions can race. */
   perform(act: Action): void {
     switch (act.kind) {
@@ -189,6 +204,10 @@ export class EngineInstance {
         break;
       case "stop":
         this.#submit(() => ({ type: "stop_job", job: act.work }));
+        break;
+      case "approve":
+      case "deny":
+        this.#answering = this.#answering.then(() => this.#answerQuestion(act.work, act.kind === "approve"));
         break;
       case "tamper":
         this.#submit(observeRestored([{ path: "p", facts: act.facts }]));
@@ -250,6 +269,7 @@ export class EngineInstance {
   /** Waits until nothing more will happen by itself. Throws if the loop has halted for a reason of its own. */
   async settle(): Promise<void> {
     const isQuiet = (): boolean => [...this.gates.values()].every((gate) => gate.isQuiet());
+    await this.#answering;
     await nextTurnOfEventLoop();
     if (this.#deps.settings.checkpoints)
       await this.runtime.services.checkpoints.settled().then(nextTurnOfEventLoop);

@@ -5,7 +5,7 @@ import type { ChainLink } from "../../engine/core/chain.ts";
 import type { Effect } from "../rig/actions.ts";
 import { EngineInstance } from "../rig/engine-instance.ts";
 import { type Home, journalOf } from "../rig/home.ts";
-import type { RigSettings } from "../rig/plan.ts";
+import { ASKED_TOOLS, type RigSettings } from "../rig/plan.ts";
 import { withCommit } from "../rig/store.ts";
 import { faultsIn } from "./audit.ts";
 import { Dice } from "./dice.ts";
@@ -15,6 +15,8 @@ import { Witness } from "./witness.ts";
 /** Every fourth seed has the rules of long runs on, and needs more steps to fill its window. Every fifth has subagents. */
 const LONG_RUN_EVERY = 4;
 const CHILDREN_EVERY = 5;
+/** In every seventh, a policy asks for approvals. */
+const ASKS_EVERY = 7;
 const SCENARIO_STEPS = { usual: 14, long: 36, parent: 24 };
 const MOST_STEPS_TO_FINISH = 100;
 
@@ -53,7 +55,8 @@ export class Run {
       options.seed % LONG_RUN_EVERY === 0,
       options.seed % CHILDREN_EVERY === 0,
     );
-    this.#witness = new Witness(options.reader, this.#id);
+    if (options.seed % ASKS_EVERY === 0) this.#settings.asks = true;
+    this.#witness = new Witness(options.reader, this.#id, this.#settings.asks ? ASKED_TOOLS : []);
     this.#life = this.#newLife();
   }
 
@@ -79,6 +82,7 @@ export class Run {
         await store.commit(appends);
         if (!this.#survives("after commit")) throw new Error("crashed after the commit");
       }),
+      onApproval: (work) => this.#witness.approved.add(work),
       onEffect: (effect) => {
         if (!this.#survives(`before ${effect.kind}`)) return;
         this.#witness.see(effect);
@@ -118,8 +122,8 @@ export class Run {
     await this.#settle();
     // The first read loads the codec, which would make a rewind slower in one run than in the next.
     await journalOf(this.#options.home, this.#id);
-    const { longRun, children } = this.#settings;
-    const steps = SCENARIO_STEPS[longRun ? "long" : children ? "parent" : "usual"];
+    const { longRun, children, asks } = this.#settings;
+    const steps = SCENARIO_STEPS[longRun ? "long" : children || asks ? "parent" : "usual"];
     for (let count = 0; count < steps; count++) {
       await this.#take(someStep(this.#life, this.#dice));
       // Now and then the next step comes while this one is still being committed.

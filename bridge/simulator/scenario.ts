@@ -1,4 +1,6 @@
 // What the user, the provider and the tools do in a simulated run.
+import { ownQuestions } from "../../model/session/approval-lookup.ts";
+import { workOf } from "../../model/session/lookup.ts";
 import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
@@ -97,8 +99,14 @@ function someChildStep(life: EngineInstance, dice: Dice): Step {
   return dice.pick(steps);
 }
 
+function askedWork(life: EngineInstance): string[] {
+  return ownQuestions(life.runtime.loop.state).map(({ tool_call }) => workOf(tool_call.id));
+}
+
 export function someStep(life: EngineInstance, dice: Dice): Step {
   const prompt: Action = { kind: "prompt", text: "Go." };
+  const asked = askedWork(life);
+  if (asked.length > 0 && !dice.oneIn(3)) return { kind: dice.pick(["approve", "approve", "deny"]), work: dice.pick(asked) };
   if (!isOpen(life.runtime.loop.state.phase) && !dice.oneIn(4))
     return dice.pick([prompt, { kind: "resume" }]);
 
@@ -129,6 +137,8 @@ export function helpfulStep(life: EngineInstance): Step | null {
   const { phase, jobs, config } = life.runtime.loop.state;
   const [work] = life.gates.keys();
   if (work !== undefined) return { kind: "exit", work, code: 0 };
+  const [asked] = askedWork(life);
+  if (asked !== undefined && phase !== "stopping") return { kind: "approve", work: asked };
   if (life.manualTasks.awaited === "tree") return { kind: "tree", seen: treeFrom([]) };
   if (life.manualTasks.awaited === "tests") return testRun(life, "green");
   if (life.requestIsOut) return say("Done.");

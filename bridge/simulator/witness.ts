@@ -70,11 +70,15 @@ function isPaired(body: string): boolean {
 
 export class Witness {
   readonly faults: string[] = [];
+  /** The work that a person has approved, and that has not started since. */
+  readonly approved = new Set<string>();
+  readonly #askedTools: readonly string[];
   readonly #ran = new Set<string>();
   readonly #eventsOf: (query: string) => Event[];
 
   /** `reader` is a connection of its own, which sees only what has been committed. */
-  constructor(reader: Database.Database, sessionId: string) {
+  constructor(reader: Database.Database, sessionId: string, askedTools: readonly string[]) {
+    this.#askedTools = askedTools;
     this.#eventsOf = (query) => {
       const body = reader.prepare<[string], string>(query).pluck().get(sessionId);
       return body === undefined ? [] : (JSON.parse(body) as JournalRecord).events;
@@ -93,6 +97,8 @@ export class Witness {
     if (effect.kind === "request" && !isPaired(effect.body ?? "")) {
       this.faults.push("a request held a call without its result");
     }
+    if (effect.kind === "run" && this.#askedTools.includes(effect.tool) && !this.approved.delete(effect.work))
+      this.faults.push(`a call (${effect.tool}) ran without an approval of its own`);
     if (effect.kind !== "run" || HARMLESS.includes(effect.tool)) return;
     if (this.#ran.has(effect.work)) this.faults.push(`an unsafe call (${effect.tool}) ran twice`);
     this.#ran.add(effect.work);

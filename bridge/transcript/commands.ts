@@ -59,6 +59,8 @@ export function commandFrom(line: string, names: Names): Command {
     case "pass":
       return { kind: verb, ms: count(first) };
     case "stop":
+    case "approve":
+    case "deny":
       return { kind: verb, work: names.idOf(first) };
     case "rewind":
       return { kind: verb, to: count(first) };

@@ -1,6 +1,7 @@
 // The model's side: `decide` and `evolve` alone, with the effects that its events call for. Of the
 // engine it borrows only the making of ids and hashes, and the reading of facts.
 
+import { ownQuestions } from "../../model/session/approval-lookup.ts";
 import { newId } from "../../engine/base/ids.ts";
 import type { Observation } from "../../engine/core/observation.ts";
 import { type PutText, refTo } from "../../engine/core/texts.ts";
@@ -23,7 +24,7 @@ import type { Input, Past } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
-import { CHILD, type Effect, THROWN } from "../rig/actions.ts";
+import { CHILD, type Effect, PERSON, THROWN } from "../rig/actions.ts";
 import { observeSubagentAction, subagentEndOf } from "../rig/subagents.ts";
 import { observeUndo } from "../rig/undo.ts";
 import { ModelCheckpoints } from "./checkpoints.ts";
@@ -231,6 +232,14 @@ export class ModelSide implements Side {
         break;
       case "stop":
         this.#take({ type: "stop_job", now, job: command.work });
+        break;
+      case "approve":
+      case "deny":
+        for (const { id, tool_call: call } of ownQuestions(this.#state)) {
+          if (call.id !== callOf(command.work)) continue;
+          const answer = { approved: command.kind === "approve", by: this.#put(PERSON), reason: null };
+          this.#take({ type: "approval", now, id, arguments: call.arguments.$text, waitedMs: 0, answer });
+        }
         break;
       case "tamper":
         this.#observe(observeRestored([{ path: "p", facts: command.facts }]));

@@ -1,14 +1,14 @@
 /**
  * Short names for random ids: w1, w2 and so on, for each piece of work in the order of its first mention. The
- * subagent whose first job is w2 is c2.
+ * subagent whose first job is w2 is c2, and the question about w2 is q2.
  */
 export class Names {
   readonly #digits: string[] = [];
 
   shorten(line: string): string {
-    return line.replace(/(call|job|session)_([0-9a-f]{32})/g, (_, prefix: string, digits: string) => {
+    return line.replace(/(call|job|session|approval)_([0-9a-f]{32})/g, (_, prefix: string, digits: string) => {
       if (!this.#digits.includes(digits)) this.#digits.push(digits);
-      return `${prefix === "session" ? "c" : "w"}${this.#digits.indexOf(digits) + 1}`;
+      return `${prefix === "session" ? "c" : prefix === "approval" ? "q" : "w"}${this.#digits.indexOf(digits) + 1}`;
     });
   }
 
