@@ -7,6 +7,12 @@ test("a question survives a crash before and after every commit, and each approv
   const seen = new Set<string>();
   for (const seed of SEEDS) for (const type of (await simulate(seed)).eventTypes) seen.add(type);
 
-  const wanted = ["approval.requested", "approval.decided", "approval.withdrawn", "turn.suspended", "turn.unblocked"];
+  const wanted = [
+    "approval.requested",
+    "approval.decided",
+    "approval.withdrawn",
+    "turn.suspended",
+    "turn.unblocked",
+  ];
   expect(wanted.filter((type) => !seen.has(type))).toEqual([]);
 });

@@ -16,6 +16,7 @@ import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { nestedCallRunner } from "../../engine/session/features.ts";
 import { observeMessage } from "../../engine/session/inbox.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
+import { storedConfig } from "../../engine/session/policies.ts";
 import { rewindOpen } from "../../engine/session/rewind.ts";
 import type { Runtime } from "../../engine/session/runtime.ts";
 import { startRuntime } from "../../engine/session/start.ts";
@@ -111,14 +112,13 @@ export class EngineInstance {
       createSubagentRun: async (job) => this.#assign(job),
     });
 
-    const { setup, config } = plan;
     if (row) this.#submit(() => ({ type: "open", rerunsJobs: true }));
     else
       this.#submit((put) => ({
         type: "create",
         name: null,
-        setup: setupFrom(setup, put),
-        config,
+        setup: setupFrom(plan.setup, put),
+        config: storedConfig(plan, put),
         message: null,
       }));
     await this.settle();
@@ -179,7 +179,12 @@ export class EngineInstance {
     const { store, onApproval } = this.#deps;
     const rows = await store.approvals.get([work.replace(/^job/, "approval")]);
     for (const row of rows) {
-      const isTaken = await store.approvals.answer(row, { approved, by: PERSON, reason: null, at: this.clock.wall().getTime() });
+      const isTaken = await store.approvals.answer(row, {
+        approved,
+        by: PERSON,
+        reason: null,
+        at: this.clock.wall().getTime(),
+      });
       if (isTaken && approved) onApproval?.(work);
     }
     // If the loop halts, `settle` says why.

@@ -11,6 +11,9 @@ import { clientTool } from "../../engine/features/clients/feature.ts";
 import { agents } from "../../engine/features/subagents/agents-tool.ts";
 import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
+import { planPolicies } from "../../engine/session/policies.ts";
+import { anyOf, policy } from "../../laws/policy.ts";
+import { tool as isTool } from "../../model/policies/atoms.ts";
 import type { Intent, ToolTraits } from "../../model/session/schema/facts.ts";
 
 /** It only picks the encoder. No connection is ever made. */
@@ -33,8 +36,12 @@ const INTENTS: Record<string, Intent> = {
 /**
  * With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. With
  * `client`, it has the tools that wait: `ask` for a client, `agents` for subagents and `remote` for a Python function.
+ * With `asks`, a policy asks a person about each call of ASKED_TOOLS.
  */
-export type RigSettings = SettingsInput & { longRun?: true; client?: true };
+export type RigSettings = SettingsInput & { longRun?: true; client?: true; asks?: true };
+
+export const ASKED_TOOLS = ["deploy", "search"];
+const ASKING = { asks: policy({ says: "ask", ask: anyOf(...ASKED_TOOLS.map((name) => isTool(name))) }) };
 
 /** Work is never left behind by a real timer, since only the rig says when it ends. */
 const NEVER_MS = 2 ** 31 - 1;
@@ -44,7 +51,7 @@ type RunOf = (tool: string) => Tool["run"];
 /** Without `provider` and `runOf`, it serves only to decide. */
 export async function planFor(
   cwd: string,
-  { longRun, client, ...chosen }: RigSettings,
+  { longRun, client, asks, ...chosen }: RigSettings,
   provider?: Provider,
   runOf: RunOf = () => async () => null,
 ): Promise<Plan> {
@@ -65,7 +72,12 @@ export async function planFor(
   const settings = Settings.parse(given);
   const { models: _, ...children } = settings.children;
   const plain = { model: MODEL, rules: ruleSettings(settings, MODEL), tools: traits };
+  const policies = await planPolicies(
+    {},
+    { laws: [], objects: asks && ASKING, cwd, env: { HOME: cwd }, settings },
+  );
   return {
+    policies,
     setup: {
       model: MODEL,
       cwd,
@@ -76,6 +88,7 @@ export async function planFor(
     config: {
       ...(longRun ? await configFrom(MODEL, settings, traits) : plain),
       ...(chosen.children && { children }),
+      ...(policies && { policies: policies.config }),
     },
     settings,
     toolbox: new Map(tools.map((tool) => [tool.spec.name, tool])),

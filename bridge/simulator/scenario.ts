@@ -1,7 +1,8 @@
 // What the user, the provider and the tools do in a simulated run.
+
+import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { ownQuestions } from "../../model/session/approval-lookup.ts";
 import { workOf } from "../../model/session/lookup.ts";
-import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { type Action, blame, call, fail, reply, say } from "../rig/actions.ts";
@@ -106,7 +107,8 @@ function askedWork(life: EngineInstance): string[] {
 export function someStep(life: EngineInstance, dice: Dice): Step {
   const prompt: Action = { kind: "prompt", text: "Go." };
   const asked = askedWork(life);
-  if (asked.length > 0 && !dice.oneIn(3)) return { kind: dice.pick(["approve", "approve", "deny"]), work: dice.pick(asked) };
+  if (asked.length > 0 && !dice.oneIn(3))
+    return { kind: dice.pick(["approve", "approve", "deny"]), work: dice.pick(asked) };
   if (!isOpen(life.runtime.loop.state.phase) && !dice.oneIn(4))
     return dice.pick([prompt, { kind: "resume" }]);
 

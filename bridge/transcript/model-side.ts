@@ -1,7 +1,6 @@
 // The model's side: `decide` and `evolve` alone, with the effects that its events call for. Of the
 // engine it borrows only the making of ids and hashes, and the reading of facts.
 
-import { ownQuestions } from "../../model/session/approval-lookup.ts";
 import { newId } from "../../engine/base/ids.ts";
 import type { Observation } from "../../engine/core/observation.ts";
 import { type PutText, refTo } from "../../engine/core/texts.ts";
@@ -11,7 +10,9 @@ import { observeSnapshot } from "../../engine/features/checkpoints/checkpoints.t
 import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { observeSuite } from "../../engine/features/verify/feature.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
+import { storedConfig } from "../../engine/session/policies.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
+import { ownQuestions } from "../../model/session/approval-lookup.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
@@ -72,7 +73,7 @@ export class ModelSide implements Side {
       now: 0,
       name: null,
       setup: setupFrom(plan.setup, this.#put),
-      config: plan.config,
+      config: storedConfig(plan, this.#put),
       message: null,
     });
     this.#entries.length = 0;

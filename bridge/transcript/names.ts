@@ -6,10 +6,13 @@ export class Names {
   readonly #digits: string[] = [];
 
   shorten(line: string): string {
-    return line.replace(/(call|job|session|approval)_([0-9a-f]{32})/g, (_, prefix: string, digits: string) => {
-      if (!this.#digits.includes(digits)) this.#digits.push(digits);
-      return `${prefix === "session" ? "c" : prefix === "approval" ? "q" : "w"}${this.#digits.indexOf(digits) + 1}`;
-    });
+    return line.replace(
+      /(call|job|session|approval)_([0-9a-f]{32})/g,
+      (_, prefix: string, digits: string) => {
+        if (!this.#digits.includes(digits)) this.#digits.push(digits);
+        return `${prefix === "session" ? "c" : prefix === "approval" ? "q" : "w"}${this.#digits.indexOf(digits) + 1}`;
+      },
+    );
   }
 
   idOf(name: string): string {
