@@ -34,6 +34,9 @@ export function conversationOf(state: SessionState): ConversationState {
     spent: _spent,
     grantedAt: _grantedAt,
     checkpoint: _checkpoint,
+    policyPast: _policyPast,
+    watchedCalls: _watchedCalls,
+    uncounted: _uncounted,
     ...conversation
   } = state;
   return conversation;
