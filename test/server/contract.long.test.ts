@@ -123,6 +123,10 @@ async function useOwnRoutes({ api, request }: Client, session: string): Promise<
   ]);
   for (const record of ["export", "report"])
     expect(await (await request(`GET ${session}/${record}`)).text()).toContain("Sunny.");
+  expect((await request(`GET ${session}/diff`)).status).toBe(200);
+  await api(`GET ${session}/changes`, undefined, "files complete");
+  await request(`GET ${session}/blame?path=first.md`);
+  await api(`POST ${session}/undo`, {}, "ok restored");
   await api(`POST ${session}/fork`, undefined, "id");
   await api(`POST ${session}/rewind`, { to: 1 });
   await api(`PATCH ${session}`, { title: "Old" });

@@ -28,8 +28,12 @@ test("an undo that is killed half way is finished by the next, and can still be 
     if ((await it.start(["undo", "main"], env).done).code === 0) break;
     halfWay += Number(it.read("a") === "0" && !it.exists("d/f"));
     // Every other time, the killed undo is itself undone.
-    if (step % 2 === 1) expect([(await engine.undo("main")).ok, treeOf(it.cwd)], `step ${step}`).toEqual([true, before]);
-    expect([(await engine.undo("main", { to: start })).ok, treeOf(it.cwd)], `step ${step}`).toEqual([true, after]);
+    if (step % 2 === 1)
+      expect([(await engine.undo("main")).ok, treeOf(it.cwd)], `step ${step}`).toEqual([true, before]);
+    expect([(await engine.undo("main", { to: start })).ok, treeOf(it.cwd)], `step ${step}`).toEqual([
+      true,
+      after,
+    ]);
   }
   await engine.close();
   expect([halfWay > 0, treeOf(it.cwd)]).toEqual([true, before]);
@@ -59,7 +63,9 @@ test("an export carries the changes to a machine without git, with secrets maske
   );
   const copy = copyOf(it.cwd);
   Object.assign(it.env, { MY_TOKEN: passed });
-  const [first] = (await it.run(...set({ passEnv: ["MY_TOKEN"] }))).exits(0).lines.filter(({ type }) => type === "tool.completed");
+  const [first] = (await it.run(...set({ passEnv: ["MY_TOKEN"] })))
+    .exits(0)
+    .lines.filter(({ type }) => type === "tool.completed");
   const unset = await it.start(["export", "main", "--changes"], { MY_TOKEN: undefined }).done;
   expect([unset.exits(2).stdout, unset.stderr]).toEqual(["", expect.stringContaining("MY_TOKEN")]);
   const exported = (await it.lawful("export", "main", "--changes")).exits(0);
@@ -67,7 +73,10 @@ test("an export carries the changes to a machine without git, with secrets maske
   const contents = objects.map(({ base64 }) => inflateRawSync(Buffer.from(base64, "base64")));
   expect(exported.stdout + contents.join()).not.toMatch(/secret-0123456789|not exported/);
 
-  const there = await project([], { "run.jsonl": exported.stdout, "plain.jsonl": (await it.lawful("export", "main")).stdout });
+  const there = await project([], {
+    "run.jsonl": exported.stdout,
+    "plain.jsonl": (await it.lawful("export", "main")).stdout,
+  });
   there.env.PATH = "";
   expect((await there.lawful("diff", "plain.jsonl")).exits(2).stderr).toContain("--changes");
   there.write("forged.jsonl", exported.stdout.replace(objects.at(-1).base64, objects[0].base64));
@@ -81,7 +90,9 @@ test("an export carries the changes to a machine without git, with secrets maske
     expect((await there.lawful("diff", source, "--to", `${first.sequence}`)).stdout).toBe(early);
     const { lines } = (await there.lawful("blame", source, "a", "--json")).exits(0);
     expect(lines.map(({ tool_call_id }) => tool_call_id)).toEqual([null, first.data.tool_call_id]);
-    expect((await there.lawful("show", source, "--diff")).exits(0).stdout).toMatch(/changed by bash.*\n.*modified a\n[^±]*\+two/);
+    expect((await there.lawful("show", source, "--diff")).exits(0).stdout).toMatch(
+      /changed by bash.*\n.*modified a\n[^±]*\+two/,
+    );
   }
   expect((await there.lawful("undo", "main")).exits(2).stderr).toContain("not here");
   (await there.lawful("replay", "run.jsonl")).exits(0);
@@ -92,9 +103,36 @@ test("a pipe gets a diff's control characters, and a terminal gets them as text"
   (await it.run()).exits(0);
   const options = { cwd: it.cwd, env: { ...it.env, NO_COLOR: "1" }, encoding: "utf8" } as const;
   expect(execFileSync(process.execPath, [COMMAND, "diff", "main"], options)).toContain("+x\x1b[2Jy\r\n");
-  const { stdout } = spawnSync("script", ["-qec", `${process.execPath} ${COMMAND} diff main`, "/dev/null"], options);
+  const { stdout } = spawnSync(
+    "script",
+    ["-qec", `${process.execPath} ${COMMAND} diff main`, "/dev/null"],
+    options,
+  );
   expect(stdout).toMatch(/\+x\^\[\[2Jy\^M.*\(binary\)/s);
 });
+
+/** Without capabilities, modes bind root too. */
+const UNPRIVILEGED = ["--dev-bind", "/", "/", "--cap-drop", "ALL"];
+
+test.skipIf(spawnSync("bwrap", [...UNPRIVILEGED, "true"]).status !== 0)(
+  "diff reads a read-only home, and undo empties and fills read-only folders",
+  async () => {
+    const change = bash("chmod 755 old; rm -r old; mkdir -p new/in; touch new/in/f; chmod -R a-w new");
+    const it = await project([change, DONE], { "old/f": "0" });
+    fs.chmodSync(it.at("old"), 0o555);
+    const before = treeOf(it.cwd);
+    (await it.run()).exits(0);
+    const lawful = (mounts: string[], command: string) =>
+      execFileSync("bwrap", [...UNPRIVILEGED, ...mounts, process.execPath, COMMAND, command, "main"], {
+        env: it.env,
+        encoding: "utf8",
+      });
+    expect(lawful(["--ro-bind", it.home, it.home], "diff")).toContain("+++ /dev/null");
+    lawful([], "undo");
+    expect(treeOf(it.cwd)).toEqual(before);
+    fs.chmodSync(it.at("old"), 0o755);
+  },
+);
 
 test("the routes give the patch's bytes, the hunks and the blame, and undo", async () => {
   const { daemon, cwd, read } = await served([bash("printf 'two\\r\\n' >> a"), DONE], { a: "one\n" });
@@ -103,10 +141,17 @@ test("the routes give the patch's bytes, the hunks and the blame, and undo", asy
   await until("the turn ends", async () => (await daemon.api("GET", `${route}/result`)).status === 200);
   const { text, headers } = await daemon.api("GET", `${route}/diff`);
   expect([text, headers.get("lawful-complete")]).toEqual([expect.stringContaining(" one\n+two\r\n"), "true"]);
-  expect((await daemon.api("GET", `${route}/changes`)).body.files).toMatchObject([{ path: "a", change: "modified" }]);
-  expect((await daemon.api("GET", `${route}/blame?path=a`)).body.data).toMatchObject([{ by: null }, { by: "call" }]);
+  expect((await daemon.api("GET", `${route}/changes`)).body.files).toMatchObject([
+    { path: "a", change: "modified" },
+  ]);
+  expect((await daemon.api("GET", `${route}/blame?path=a`)).body.data).toMatchObject([
+    { by: null },
+    { by: "call" },
+  ]);
   expect((await daemon.api("GET", `${route}/blame?path=../b`)).status).toBe(400);
-  expect(await (await daemon.app.request(`/api/v1${route}/export?changes=true`)).text()).toContain('"type":"object"');
+  expect(await (await daemon.app.request(`/api/v1${route}/export?changes=true`)).text()).toContain(
+    '"type":"object"',
+  );
   expect([(await daemon.api("POST", `${route}/undo`)).body.ok, read("a")]).toEqual([true, "one\n"]);
 });
 
@@ -119,7 +164,9 @@ async function throughAServer(database?: string) {
   await server.reaches(id, "turn.completed");
   const [, { sequence }] = (await it.lawful("blame", id, "a", "--json")).exits(0).lines;
   it.write("a", "mine");
-  expect((await it.lawful("rewind", id, "--to", `${sequence + 1}`, "--files")).exits(1).stderr).toContain('"a"');
+  expect((await it.lawful("rewind", id, "--to", `${sequence + 1}`, "--files")).exits(1).stderr).toContain(
+    '"a"',
+  );
   (await it.lawful("rewind", id, "--to", `${sequence + 1}`, "--files", "--force")).exits(0);
   expect((await it.lawful("diff", id)).exits(0).stdout).toMatch(/ 0\n\+1\n$/);
   expect((await it.lawful("undo", id, "--force", "--json")).exits(0).last).toMatchObject({ restored: ["a"] });
@@ -135,6 +182,8 @@ test("the commands reach a session that a server holds", async () => {
 
 describeOnPostgres("undo on PostgreSQL", (server) => {
   test("the commands reach a session that a worker holds", async () => {
-    expect(fs.existsSync(`${(await throughAServer(await server.newDatabase())).home}/journal.db`)).toBe(false);
+    expect(fs.existsSync(`${(await throughAServer(await server.newDatabase())).home}/journal.db`)).toBe(
+      false,
+    );
   }, 90_000);
 });

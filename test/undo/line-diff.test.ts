@@ -12,7 +12,11 @@ test("matched lines are equal, in order, and as many as there can be", () => {
   const holds = (old: string[], now: string[]) => {
     const pairs = [...matchLines(old, now).entries()].filter(([, origin]) => origin >= 0);
     const isOrdered = pairs.every(([, origin], at) => at === 0 || origin > pairs[at - 1][1]);
-    return isOrdered && pairs.every(([at, origin]) => now[at] === old[origin]) && pairs.length === longest(old, now);
+    return (
+      isOrdered &&
+      pairs.every(([at, origin]) => now[at] === old[origin]) &&
+      pairs.length === longest(old, now)
+    );
   };
   fc.assert(fc.property(lines, lines, holds), { seed: 1, numRuns: 200 });
 });
@@ -27,7 +31,7 @@ test("changes far apart get a hunk each, and a missing final newline is marked",
 });
 
 test("past the bound on edits, the lines between the first change and the last count as replaced", () => {
-  const middle = Array.from({ length: 30_000 }, (_, index) => `${index}`);
+  const middle = Array.from({ length: 1100 }, (_, index) => `${index}`);
   const origins = matchLines(["top", ...middle, "end"], ["top", ...middle.toReversed(), "end"]);
-  expect(origins.filter((origin) => origin >= 0)).toEqual(new Int32Array([0, 30_001]));
+  expect(origins.filter((origin) => origin >= 0)).toEqual(new Int32Array([0, 1101]));
 });

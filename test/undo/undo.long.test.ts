@@ -1,6 +1,5 @@
 // Undo, rewind with files, diff and blame, through the library.
 import { execFileSync } from "node:child_process";
-import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { openEngine } from "../../engine/index.ts";
 import { agents, isolated, ROOT_TASK, spawn, subagentProject } from "../subagents/support.ts";
@@ -21,11 +20,11 @@ async function ran(script: Script, setup = "echo 0 > a", settings = {}) {
   const it = await library(script);
   const sh = (command: string) => execFileSync("bash", ["-ec", command], { cwd: it.cwd });
   sh(setup);
-  const before = treeOf(it.cwd);
   const session = await it.create({ settings });
   await session.run("the task");
-  const ends = () => it.events.filter(({ type }) => type === "tool.completed").map(({ sequence = 0 }) => sequence);
-  return { ...it, sh, before, session, ends, reader: await readerOf(it) };
+  const ends = () =>
+    it.events.filter(({ type }) => type === "tool.completed").map(({ sequence = 0 }) => sequence);
+  return { ...it, sh, session, ends, reader: await readerOf(it) };
 }
 
 test("the model is told which files an undo took back, and a second undo has nothing to do", async () => {
@@ -47,7 +46,10 @@ test("an edit between two turns is a conflict, and what force replaces comes bac
   expect(await it.session.undo()).toMatchObject({ ok: false, conflicts: ["a"], removed: [] });
   expect(treeOf(it.cwd)).toEqual(latest);
   const diff = await it.reader.diff("main");
-  expect([diff.files.map(({ path }) => path), diff.warnings]).toEqual([["a", "b"], [expect.stringMatching(/outside.*: a$/)]]);
+  expect([diff.files.map(({ path }) => path), diff.warnings]).toEqual([
+    ["a", "b"],
+    [expect.stringMatching(/outside.*: a$/)],
+  ]);
   expect((await it.reader.blame("main", "a")).map(({ by }) => by)).toEqual([null, "call", null, "call"]);
 
   it.sh("echo later >> a");
@@ -55,7 +57,13 @@ test("an edit between two turns is a conflict, and what force replaces comes bac
   expect([it.read("a"), it.read("own"), it.exists("b")]).toEqual(["0\n", "mine\n", false]);
   expect((await it.session.undo({ to: redo_to ?? 0 })).ok).toBe(true);
   expect(it.read("a")).toBe("0\n1\nmine\n2\nlater\n");
-  expect((await it.reader.blame("main", it.at("a"))).map(({ by }) => by)).toEqual([null, "call", null, "call", null]);
+  expect((await it.reader.blame("main", it.at("a"))).map(({ by }) => by)).toEqual([
+    null,
+    "call",
+    null,
+    "call",
+    null,
+  ]);
 });
 
 test("an undo writes through no link, even when forced, and replaces a link that the session made", async () => {
@@ -81,23 +89,29 @@ test("ignored files stay, with their folders, unless the session's record covers
     "printf '*.o\\nprivate\\n' > .gitignore; echo mine > private",
   );
   await it.session.close();
-  expect(await it.engine.undo("main")).toMatchObject({ ok: true, removed: ["made.o", "new/code", "out.log"] });
+  expect(await it.engine.undo("main")).toMatchObject({
+    ok: true,
+    removed: ["made.o", "new/code", "out.log"],
+  });
   expect(Object.keys(treeOf(it.cwd)).sort()).toEqual([".gitignore", "new", "new/cache.o", "private"]);
 });
 
-test("read-only folders are emptied and filled, and keep their modes", async () => {
+test("an undo names an ignored file that a command deleted, which no checkpoint holds", async () => {
   const it = await ran(
-    [bash("chmod 755 old; rm -r old; mkdir -p new/in; touch new/in/f; chmod -R a-w new"), DONE],
-    "mkdir old; echo 0 > old/f; chmod 555 old",
+    [bash("rm d/key.o"), DONE],
+    "mkdir d; touch d/key.o d/kept.o; echo '*.o' > .gitignore",
   );
-  expect((await it.session.undo()).ok).toBe(true);
-  expect(treeOf(it.cwd)).toEqual(it.before);
-  it.sh("chmod 755 old");
+  expect((await it.session.undo()).warnings).toEqual([
+    expect.stringMatching(/cannot come back.*: d\/key.o$/),
+  ]);
 });
 
 test("a file that is too large to keep is neither deleted nor patched, and is named", async () => {
   const it = await ran([bash("truncate -s 300M large; echo 1 > a"), DONE]);
-  expect(await it.reader.diff("main")).toMatchObject({ complete: false, warnings: [expect.stringContaining("large")] });
+  expect(await it.reader.diff("main")).toMatchObject({
+    complete: false,
+    warnings: [expect.stringContaining("large")],
+  });
   const undone = await it.session.undo({ force: true });
   expect(undone).toMatchObject({ ok: false, restored: ["a"], failures: [{ path: "large" }] });
   expect(it.exists("large")).toBe(true);

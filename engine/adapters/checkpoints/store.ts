@@ -97,6 +97,21 @@ export class CheckpointStore implements ListingSource {
     }
   }
 
+  /** For a store that exists. It also works where the home is read-only or its disk is full. */
+  static async openToRead(home: string): Promise<CheckpointStore> {
+    try {
+      return await CheckpointStore.open(home);
+    } catch (error) {
+      const { openReadOnly } = await import("../sqlite/read-only.ts");
+      const db = await openReadOnly(
+        path.join(checkpointsFolder(home), "store.db"),
+        (version) => version === VERSION,
+      );
+      if (db === null) throw error;
+      return new CheckpointStore(db);
+    }
+  }
+
   close(): void {
     this.#db.close();
   }

@@ -139,6 +139,8 @@ export class FactCheck {
         return checkSummary(input, textOf);
       case "tree":
         return checkPaths("changes", "differences", input.differences, input.paths, textOf);
+      case "undo":
+        return checkPaths("undo", "facts", input.facts, input.paths, textOf);
       case "suite":
         return checkSuite(input, this.#task.roster, setup, textOf);
       case "report": {

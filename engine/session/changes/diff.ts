@@ -99,7 +99,7 @@ export function* fileDiffs(objects: Objects, changes: Iterable<TreeChange>): Gen
 
 const PATHS_NAMED = 20;
 
-function warningAbout(what: string, changes: readonly TreeChange[]): string[] {
+export function warningAbout(what: string, changes: readonly { path: string }[]): string[] {
   if (changes.length === 0) return [];
   const more = changes.length > PATHS_NAMED ? `, and ${changes.length - PATHS_NAMED} more` : "";
   const names = changes.slice(0, PATHS_NAMED).map(({ path }) => quotedPath(path));

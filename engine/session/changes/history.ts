@@ -27,6 +27,7 @@ export class SessionHistory {
   readonly steps: ChangeStep[] = [];
   /** Where a turn began to write with checkpoints off. */
   readonly gaps: number[] = [];
+  readonly trees: { sequence: number; digest: string }[] = [];
   /** The sessions that wrote its records: a fork inherits some. */
   readonly writers = new Set<string>();
   /** Each directory and each JSON text of settings that it has had. */
@@ -81,6 +82,9 @@ export class SessionHistory {
         break;
       case "tree.read":
         if (data.stage === "before" && !this.state.config?.checkpoints) this.gaps.push(sequence);
+        break;
+      case "checkpoint.taken":
+        this.trees.push({ sequence, digest: data.digest });
         break;
       case "checkpoint.missed":
       case "checkpoint.failed":

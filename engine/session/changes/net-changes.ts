@@ -15,6 +15,9 @@ function isPlanned(planned: NetChange | undefined, after: Entry | null): boolean
   return isSameEntry(planned.before, after) || (after === null && swapsFolder);
 }
 
+/** Each depends on all the earlier ones, so without this the time would double with every killed undo. */
+const CUT_UNDO_CHANGES = new WeakMap<ChangeStep, TreeChange[]>();
+
 /** The part of a step that the session made, with the event from which on it counts. */
 function ownChanges(
   objects: Objects,
@@ -25,9 +28,13 @@ function ownChanges(
   if (by !== "outside") return { at, changes: () => changesOf(objects, step) };
   if (cutUndo === undefined) return { at, changes: () => [] };
   const changes = (): TreeChange[] => {
+    const known = CUT_UNDO_CHANGES.get(step);
+    if (known !== undefined) return known;
     const plan = netChanges(objects, steps.slice(0, steps.indexOf(step)), cutUndo.to);
     const byPath = new Map(plan.map((change) => [change.path, change]));
-    return changesOf(objects, step).filter(({ path, after }) => isPlanned(byPath.get(path), after));
+    const own = changesOf(objects, step).filter(({ path, after }) => isPlanned(byPath.get(path), after));
+    CUT_UNDO_CHANGES.set(step, own);
+    return own;
   };
   return { at: cutUndo.at, changes };
 }

@@ -26,6 +26,12 @@ export interface Objects {
 
 export type OpenObjects = Objects & { close(): void };
 
+function damaged(what: string, error: unknown): LawfulError {
+  if (error instanceof LawfulError) return error;
+  const fix = "restore the home from a backup, or export the session again";
+  return new LawfulError("journal_unreadable", `${what} cannot be read (${messageOf(error)}); ${fix}`);
+}
+
 /** The store comes first, since nothing in it is masked. */
 function objectsFrom(
   store: CheckpointStore | null,
@@ -33,8 +39,13 @@ function objectsFrom(
 ): OpenObjects {
   const read = (hash: string): Buffer => {
     const packed = store?.has(hash) ? undefined : find(hash);
-    if (packed === undefined && store === null) throw new Error(`${hash} is missing`);
-    return packed === undefined ? (store as CheckpointStore).read(hash) : unpack(hash, packed);
+    try {
+      if (packed !== undefined) return unpack(hash, packed);
+      if (store !== null) return store.read(hash);
+      throw new Error(`${hash} is missing`);
+    } catch (error) {
+      throw damaged("a checkpoint", error);
+    }
   };
   return {
     has: (hash) => store?.has(hash) || find(hash) !== undefined,
@@ -61,9 +72,18 @@ function findImported(folders: readonly string[], hash: string): PackedObject | 
   return undefined;
 }
 
+function unreadable(error: unknown): never {
+  throw new LawfulError(
+    "journal_unreadable",
+    `the home's checkpoints cannot be opened (${messageOf(error)}); check its disk and permissions`,
+  );
+}
+
 /** With no `importedBy`, only what this home's own checkpoints hold. */
 export async function homeObjects(home: string, importedBy: Iterable<string> = []): Promise<OpenObjects> {
-  const store = CheckpointStore.existsIn(home) ? await CheckpointStore.open(home) : null;
+  const store = CheckpointStore.existsIn(home)
+    ? await CheckpointStore.openToRead(home).catch(unreadable)
+    : null;
   const folders = [...importedBy].map((id) => importedChangesFolder(home, id)).filter(existsSync);
   return objectsFrom(store, (hash) => findImported(folders, hash));
 }
@@ -94,10 +114,6 @@ export function changesOf(
   try {
     return [...differences(objects, step.from, step.to)];
   } catch (error) {
-    const cause = `the checkpoints of event ${step.sequence} cannot be read (${messageOf(error)})`;
-    throw new LawfulError(
-      "journal_unreadable",
-      `${cause}; restore the home from a backup, or export it again`,
-    );
+    throw damaged(`the checkpoints of event ${step.sequence}`, error);
   }
 }

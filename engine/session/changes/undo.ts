@@ -3,6 +3,7 @@
 import { isTooBusyToUndo } from "../../../model/session/routes/undo.ts";
 import { touchesPath, type UndoStep } from "../../../model/workspace/undo.ts";
 import { clearStaged, restorePaths } from "../../adapters/checkpoints/restore.ts";
+import { UNCOVERED } from "../../adapters/checkpoints/tree.ts";
 import { toText } from "../../adapters/disk/snapshot.ts";
 import { findSession } from "../../adapters/store/find.ts";
 import { directoryProblem } from "../../base/directory.ts";
@@ -12,7 +13,7 @@ import { storedSource } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import type { SessionCheckpoints } from "../../features/checkpoints/checkpoints.ts";
 import { UNDO_STEPS, type UndoFailure } from "../../views/changes/undo-text.ts";
-import { backgroundWarnings, gapWarnings } from "./diff.ts";
+import { backgroundWarnings, gapWarnings, warningAbout } from "./diff.ts";
 import { readHistory, type SessionHistory } from "./history.ts";
 import { netChanges } from "./net-changes.ts";
 import { homeObjects, type Objects } from "./objects.ts";
@@ -78,6 +79,38 @@ function pathsAtStake(objects: Objects, { steps, unfinishedUndo }: SessionHistor
   return starts.flatMap((start) => netChanges(objects, steps, start)).map(({ path }) => path);
 }
 
+/** What the tree `from` saw and did not cover, such as an ignored file, and the tree `to` lacks. */
+function* uncoveredAndGone(
+  objects: Objects,
+  from: string,
+  to: string | null,
+  folder = "",
+): Generator<{ path: string }> {
+  if (from === to) return;
+  const later = to === null ? undefined : objects.listing(to);
+  for (const [name, entry] of objects.listing(from)) {
+    const now = later?.get(name);
+    if (entry === UNCOVERED && now === undefined) yield { path: folder + name };
+    if (entry === UNCOVERED || entry.kind !== "folder" || now === UNCOVERED) continue;
+    yield* uncoveredAndGone(
+      objects,
+      entry.hash,
+      now?.kind === "folder" ? now.hash : null,
+      `${folder}${name}/`,
+    );
+  }
+}
+
+function lossWarnings(objects: Objects, { trees }: SessionHistory, to: number): string[] {
+  const [then, now] = [trees.findLast(({ sequence }) => sequence <= to) ?? trees[0], trees.at(-1)];
+  if (then === undefined || now === undefined || !objects.has(then.digest)) return [];
+  const gone = [...uncoveredAndGone(objects, then.digest, now.digest)];
+  return warningAbout(
+    "these are gone and cannot come back, as checkpoints leave out ignored files and .git",
+    gone,
+  );
+}
+
 async function planAndRestore(
   deps: UndoDeps,
   objects: Objects,
@@ -89,7 +122,7 @@ async function planAndRestore(
   const { to } = result;
   const history = await historyOf(deps, to);
   const changes = netChanges(objects, history.steps, to);
-  result.warnings.push(...backgroundWarnings(history, to));
+  result.warnings.push(...backgroundWarnings(history, to), ...lossWarnings(objects, history, to));
   if (changes.length === 0 && history.unfinishedUndo === undefined) return;
   const digest = loop.state.checkpoint?.digest as string;
   const observed = observePaths(objects, changes, { directory, digest, forced });
