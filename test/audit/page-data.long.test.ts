@@ -187,6 +187,14 @@ test("a subagent's change is listed once, with its own call, though its parent r
   ]);
 });
 
+test("characters that hide or reorder text are shown by their codes", async () => {
+  const { data, text, changes } = await dataOf(
+    await afterRun([bash("echo a\u202eb > a.txt #\r\u200b"), say("Done.")]),
+  );
+  expect(text(data.calls[0].fields[0][1])).toBe("echo a\\u{202e}b > a.txt #\\u{d}\\u{200b}");
+  expect(changes[0].patch).toContain("+a\\u{202e}b");
+});
+
 test("every export of the first release gives a report with its turns and requests", async () => {
   const folder = `${ROOT}/test/frozen/0.1.0`;
   for (const name of fs.readdirSync(folder).filter((file) => file.endsWith(".jsonl"))) {

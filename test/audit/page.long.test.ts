@@ -159,7 +159,7 @@ test("hostile text is shown as it was written, runs nothing and sends nothing", 
 
   const file = await reportOf(it);
   expect(fs.readFileSync(file, "utf8")).not.toContain("<img");
-  await inBrowsers(file, async ({ page, url, requests, messages, textOf }) => {
+  await inBrowsers(file, async ({ page, url, requests, messages, errors, textOf }) => {
     expect([await textOf("h1"), await textOf(".answer")]).toEqual([text, text]);
     for (const view of ["Conversation", "Changes", "Timeline"]) {
       await openView(page, view);
@@ -173,6 +173,8 @@ test("hostile text is shown as it was written, runs nothing and sends nothing", 
       messages: [],
     });
 
+    expect(errors).toEqual([]);
+
     // The page's policy is the second guard.
     const sent = page.evaluate(
       (to) =>
@@ -184,6 +186,11 @@ test("hostile text is shown as it was written, runs nothing and sends nothing", 
     );
     expect(await sent).toBe("blocked");
     await expect(page.evaluate("document.body.innerHTML = '<b>'")).rejects.toThrow(/TrustedHTML|CSP/);
+    // Firefox reports what the policy blocked as errors of the page.
+    page.removeAllListeners("pageerror");
+    expect(errors.splice(0).filter(({ message }) => !message.includes("Content-Security-Policy"))).toEqual(
+      [],
+    );
   });
   expect(connections).toBe(0);
 });
@@ -334,6 +341,9 @@ test("a user's law that a subagent broke is named, marked, searchable and has an
 
     await page.getByRole("link", { name: "Find this in the conversation" }).click();
     expect(await textOf(".call.target")).toContain("GRANDCHILD");
+    await page.getByRole("combobox").selectOption({ index: 0 });
+    await page.getByRole("link", { name: "Read the conversation of" }).click();
+    expect(await textOf(".conversation")).toMatch(/Parent.*edit.*Edited\./s);
     expect(await page.locator("img").count()).toBe(0);
   });
 });

@@ -61,6 +61,8 @@ export interface Opened {
   url: string;
   requests: string[];
   messages: string[];
+  /** The test fails unless this is empty at its end. */
+  errors: Error[];
   textOf(selector: string): Promise<string>;
 }
 

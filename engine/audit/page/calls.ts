@@ -2,9 +2,11 @@
 import { callOf } from "../../../model/session/lookup.ts";
 import type { DataOf } from "../../../model/session/schema/events.ts";
 import type { TextRef } from "../../../model/session/schema/facts.ts";
+import { idFor } from "../../base/ids.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { jobEndText, resultText } from "../../views/prompt/messages.ts";
+import { withHiddenShown } from "../../views/terminal.ts";
 import { isSubagentJob } from "../explain/event-context.ts";
 import type { Call, CallId, NamedText, Tone } from "./data.ts";
 import { countLines, PATCH_ARGUMENTS, patchAskedBy } from "./patches.ts";
@@ -15,8 +17,9 @@ const SUBJECT_LENGTH = 200;
 /** In the order in which they best say what a call is about. */
 const SUBJECT_ARGUMENTS = ["command", "pattern", "path", "url", "name", "action", "code", "prompt"];
 const MAX_FIELDS = 50;
+const SUBAGENT_TOOLS = ["spawn_agent", "agents"];
 
-/** Each argument as plain text, so that it reads and is found as it was written. */
+/** Each argument as plain text, so that it reads and is found as it was written, and hides nothing. */
 export function fieldsOf(
   text: string,
   { phrases, texts }: Tables,
@@ -34,7 +37,7 @@ export function fieldsOf(
   const isReadable = input !== null && fields !== null && fields.length <= MAX_FIELDS;
   return (isReadable ? fields : [["arguments", text] as const]).map(([name, value]) => [
     phrases.put(clip(name, SUBJECT_LENGTH)),
-    texts.putString(value),
+    texts.putString(value.replace(/[^\n\t]+/g, withHiddenShown)),
   ]);
 }
 
@@ -98,10 +101,21 @@ export class CallTable {
     return id;
   }
 
+  /** A subagent's job has an id that derives from the model's call. A cell's call is known if no other is open. */
+  #linkSubagentJob({ context: { state } }: SeenEvent, jobId: string): void {
+    const nested = Object.entries(state.nestedCalls ?? {}).filter(([, { name }]) =>
+      SUBAGENT_TOOLS.includes(name),
+    );
+    const direct = Object.keys(state.calls).find((id) => idFor("job", id) === jobId);
+    const id = this.find(direct ?? (nested.length === 1 ? nested[0]?.[0] : null));
+    if (id !== undefined) this.#ids.set(callOf(jobId), id);
+  }
+
   /** The calls that the event makes or is about. */
   #named(seen: SeenEvent): (CallId | undefined)[] {
     const { event } = seen.context;
     const { type, data } = event;
+    if (type === "child.spawned" || type === "child.reassigned") this.#linkSubagentJob(seen, data.job_id);
     if (type === "output.message.completed") {
       const parts = data.message.content.filter((part) => part.type === "tool_call");
       return parts.map((part) => this.#add(seen, part.id, part.name, part.arguments));

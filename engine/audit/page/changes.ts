@@ -34,7 +34,7 @@ const AUTHORS: Record<DataOf<"files.changed">["by"], string> = {
   tests: "By the tests",
   undo: "By an undo",
   outside: "From outside the session",
-  overlap: "While work overlapped, so the journal cannot tell by which",
+  overlap: "Made while calls overlapped, so its author is not known",
 };
 
 type Attribution = Pick<FileChange, "call" | "by" | "candidates" | "isAside">;

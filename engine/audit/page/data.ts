@@ -213,6 +213,8 @@ export interface Finding {
   message: string;
 }
 
+export type LawResult = "held" | "broken" | "undetermined";
+
 export interface ReportVerdict {
   tone: Tone;
   /** In a word or two. */
@@ -221,7 +223,7 @@ export interface ReportVerdict {
   detail: string;
   findings: Finding[];
   /** The user's own. */
-  laws: { name: string; says: string; held: boolean }[];
+  laws: { name: string; says: string; result: LawResult }[];
   /** Lines that say what the audit covered. */
   scope: string[];
   head: string | null;

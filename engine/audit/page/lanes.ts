@@ -61,7 +61,7 @@ const LANES: Record<string, (context: EventContext) => Mark> = {
     if (type === "verify.started") return { opens: "verify", label: `${data.stage} the work` };
     if (type === "errand.abandoned") return { closes: data.kind, tone: "bad" };
     return type === "verify.completed"
-      ? { closes: "verify", tone: data.exit_code === 0 ? "good" : "bad" }
+      ? { closes: "verify", tone: data.verdict === "passes" ? "good" : "bad" }
       : null;
   },
 };

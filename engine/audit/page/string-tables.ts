@@ -1,7 +1,7 @@
 // The page stores each phrase and each text once, and bounds the texts.
 import { hash } from "node:crypto";
 import type { TextRef } from "../../../model/session/schema/facts.ts";
-import { renderTerminalOutput, sanitizeForTerminal } from "../../views/terminal.ts";
+import { renderTerminalOutput, sanitizeForTerminal, withHiddenShown } from "../../views/terminal.ts";
 import type { PhraseId, ReportText, TextId } from "./data.ts";
 
 /** In characters. When the texts together pass their bound, the longest are shortened further. */
@@ -11,6 +11,13 @@ const NEVER_SHORTER_THAN = 500;
 /** The share of ALL_TEXTS that tasks and answers may take without being shortened. */
 const ALL_WHOLE_TEXTS = 4_000_000;
 const HASH_LENGTH = 64;
+
+/** These reorder what follows them, so that code can read as other than it runs. */
+const DIRECTION_OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g;
+
+function readable(text: string): string {
+  return sanitizeForTerminal(text).replace(DIRECTION_OVERRIDES, withHiddenShown);
+}
 
 export class PhraseTable {
   readonly #indexes = new Map<string, PhraseId>();
@@ -22,7 +29,7 @@ export class PhraseTable {
   };
 
   all(): string[] {
-    return [...this.#indexes.keys()].map(sanitizeForTerminal);
+    return [...this.#indexes.keys()].map(readable);
   }
 }
 
@@ -73,7 +80,7 @@ export class TextTable {
     if (this.#wholeLength + content.length > ALL_WHOLE_TEXTS) return id;
     this.#whole.add(id);
     this.#wholeLength += content.length;
-    this.#set(id, { bytes: ref.bytes, start: sanitizeForTerminal(content) }, lengthOf(known));
+    this.#set(id, { bytes: ref.bytes, start: readable(content) }, lengthOf(known));
     return id;
   }
 
@@ -85,7 +92,7 @@ export class TextTable {
 
     const id = this.#texts.length;
     this.#byContent.set(key, id);
-    this.#set(id, shortened({ bytes, start: sanitizeForTerminal(content) }, this.#limit), 0);
+    this.#set(id, shortened({ bytes, start: readable(content) }, this.#limit), 0);
     return id;
   }
 

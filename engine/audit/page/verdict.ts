@@ -4,7 +4,7 @@ import { sanitizeForTerminal } from "../../views/terminal.ts";
 import { grouped, many } from "../explain/amounts.ts";
 import type { Audit, AuditFinding } from "../findings.ts";
 import { describeSubagentAudits } from "../subagents.ts";
-import type { Finding, ReportVerdict } from "./data.ts";
+import type { Finding, LawResult, ReportVerdict } from "./data.ts";
 
 /** One of the user's laws that the audit was given. */
 export interface CheckedLaw {
@@ -86,6 +86,11 @@ function findingOf({ sequence, child_id, child_sequence, kind, rule, law, messag
   return { sequence, child_id, child_sequence, kind, rule, law, message: sanitizeForTerminal(own) };
 }
 
+function resultOf(name: string, findings: readonly Finding[], doubts: readonly Finding[]): LawResult {
+  if (findings.some(({ law }) => law === name)) return "broken";
+  return doubts.some(({ law }) => law === name) ? "undetermined" : "held";
+}
+
 /** `damage` is what reading for the page met. The audit read earlier, and may not have met it. */
 export function verdictOf(
   audit: Audit,
@@ -102,7 +107,7 @@ export function verdictOf(
     ...judgement,
     word: judgement.tone === "bad" ? "Failed" : WORDS[audit.verdict],
     findings: [...findings, ...undetermined].map(findingOf),
-    laws: laws.map(({ name, says }) => ({ name, says, held: !findings.some(({ law }) => law === name) })),
+    laws: laws.map(({ name, says }) => ({ name, says, result: resultOf(name, findings, undetermined) })),
     head: audit.head,
     scope: scopeOf(audit),
   };

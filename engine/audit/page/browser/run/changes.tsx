@@ -59,20 +59,21 @@ function CallLink({ id }: { id: CallId }) {
 
 function Author({ change }: { change: FileChange }) {
   const { run, to } = useRun();
-  const { call, by, place, candidates = [], isAside } = change;
-  const subagent = run.subagentAt(place);
+  const { call, by, place, candidates = [] } = change;
+  // Without a call, the subagent only recorded the change.
+  const subagent = call === undefined ? undefined : run.subagentAt(place);
   return (
     <>
       <p class="change-head">
         {call !== undefined && <CallLink id={call} />}
         {by !== undefined && <Link to={to("timeline", place)}>{run.phrase(by)}</Link>}
         {subagent !== undefined && <span class="tag truncate">{subagent.name}</span>}
-        {subagent !== undefined && isAside && <span class="tag warning">in its own copy</span>}
+        {subagent?.workspace === "isolated" && <span class="tag warning">in its own copy</span>}
         {run.entry(place)?.cutOff && <span class="tag warning">its call was cut off</span>}
         <LineCounts changes={[change]} />
       </p>
       {candidates.map((id) => (
-        <p key={id} class="change-head">
+        <p key={id} class="change-head candidate">
           <span class="faint">perhaps</span>
           <CallLink id={id} />
         </p>

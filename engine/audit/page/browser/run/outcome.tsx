@@ -12,6 +12,8 @@ import { sumOf, tokensOf } from "./run.ts";
 import { Tiles } from "./tiles.tsx";
 import { Turns } from "./turns.tsx";
 
+const LAW_TONES = { held: "good", broken: "bad", undetermined: "warning" } as const;
+
 /** A card that an address can name. */
 function Section(props: {
   name: string;
@@ -139,7 +141,7 @@ function FindingItem({ finding }: { finding: Finding }) {
   const { kind, rule, law, message, sequence } = finding;
   return (
     <Link class="item" to={to("timeline", place)}>
-      <span class="item-head">
+      <span class="item-head wraps">
         <span class="as-link">{place === 0 ? `Event ${sequence}` : run.nameOf(place)}</span>{" "}
         <span class={`tag truncate ${kind === "undetermined" ? "warning" : "bad"}`}>
           {law ?? kind.replace("_", " ")}
@@ -169,12 +171,13 @@ function Verdict({
       <Some of={findings} atFirst={5} noun="findings">
         {(finding, index) => <FindingItem key={index} finding={finding} />}
       </Some>
-      {laws.map(({ name, says, held }) => (
+      {laws.map(({ name, says, result }) => (
         <div key={name} class="item law-item">
           <span class="item-head">
             <code class="grow">{name}</code>
-            <Badge tone={!held ? "bad" : run.isPartial ? "warning" : "good"}>
-              {!held ? "broken" : run.isPartial ? "held up to the damage" : "held"}
+            <Badge tone={run.isPartial && result === "held" ? "warning" : LAW_TONES[result]}>
+              {result}
+              {run.isPartial && result === "held" && " up to the damage"}
             </Badge>
           </span>
           <span class="faint">{says}</span>

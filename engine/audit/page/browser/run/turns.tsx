@@ -37,9 +37,11 @@ function TurnView({ turn, number }: { turn: Turn; number: number }) {
     <article class={cutOff ? "turn cut-off" : "turn"}>
       <header>
         <h3>Turn {number}</h3>
-        <Badge tone={cutOff ? "quiet" : run.trusted(outcome.tone)} to={to("timeline", outcome.place)}>
-          {outcome.text}
-        </Badge>
+        <span class="turn-outcome">
+          <Badge tone={cutOff ? "quiet" : run.trusted(outcome.tone)} to={to("timeline", outcome.place)}>
+            {outcome.text}
+          </Badge>
+        </span>
         {cutOff && <span class="tag warning">cut off by a rewind</span>}
         <span class="faint">{until !== undefined && duration(until - from)}</span>
         <Link to={to("conversation", turn.askedAt)}>Read</Link>
