@@ -7,6 +7,7 @@ import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import type { ChainLink } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
+import { command, policy } from "../../laws/index.ts";
 import { ROOT_TASK, scriptByTask } from "../subagents/support.ts";
 import { useBrowsers } from "../support/browser.ts";
 import { awaitFile, bash } from "../support/commands.ts";
@@ -111,6 +112,37 @@ test("edits and commands are diffs that lead to their calls, written code is fou
   });
 });
 
+test("a policy's refusal and each approval are listed with the law and the answer, and a turn that waits says so", async () => {
+  const laws = {
+    keep_files: policy({ says: "nothing is removed", deny: command("rm") }),
+    ask_first: policy({ says: "a person approves each touch", ask: command("touch") }),
+  };
+  const it = await afterRun(
+    ["rm a", "touch yes", "touch no", "touch later"].map((each) => bash(each)),
+    { laws },
+  );
+  for (const [answer, reason] of [
+    ["approve", "it is harmless"],
+    ["deny", "not that one"],
+  ]) {
+    const [{ id }] = await it.engine.approvals.list();
+    await it.engine.approvals[answer](id, { reason });
+    await it.session.resume();
+  }
+  const [waiting] = await it.engine.approvals.list();
+  await inBrowsers(await reportOf(it), async ({ page, textOf }) => {
+    expect(await textOf(".standing .warning")).toBe("Waiting for an approval");
+    expect(await page.locator(".interventions .item").allInnerTexts()).toEqual([
+      expect.stringMatching(/^Refused\s+bash rm a\s+the policy keep_files: nothing is removed$/i),
+      expect.stringMatching(/^Approved\s+bash touch yes.*ask_first.*Approved by .+: it is harmless$/s),
+      expect.stringMatching(/^Denied\s+bash touch no.*Denied by .+: not that one$/s),
+      expect.stringMatching(`^Waiting\\s+bash touch later[^]*lawful approve ${waiting.id}$`),
+    ]);
+    await page.locator(".interventions .item").last().click();
+    expect(await textOf(".call.target")).toMatch(/touch later\s+needs approval/);
+  });
+});
+
 test("the keyboard alone searches and moves, each event has an address, and Back returns", async () => {
   await inBrowsers(await reportOf(await afterRun(TWO_COMMANDS)), async ({ page, textOf }) => {
     await page.keyboard.type("/beta");
@@ -188,9 +220,7 @@ test("hostile text is shown as it was written, runs nothing and sends nothing", 
     await expect(page.evaluate("document.body.innerHTML = '<b>'")).rejects.toThrow(/TrustedHTML|CSP/);
     // Firefox reports what the policy blocked as errors of the page.
     page.removeAllListeners("pageerror");
-    expect(errors.splice(0).filter(({ message }) => !message.includes("Content-Security-Policy"))).toEqual(
-      [],
-    );
+    expect(errors.splice(0).filter(({ name }) => name !== "Content-Security-Policy")).toEqual([]);
   });
   expect(connections).toBe(0);
 });
@@ -466,11 +496,11 @@ test("the components show a run that is fetched again as it grows, under a stric
     "/script": ["text/javascript; charset=utf-8", () => outputFiles[0].text],
     "/data": ["application/json", () => JSON.stringify((fetches++ % 2 === 0 ? running : ended).data)],
   };
-  const policy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; require-trusted-types-for 'script'";
+  const strict =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; require-trusted-types-for 'script'";
   const server = http.createServer(({ url }, response) => {
     const [type, content] = files[url] ?? ["text/plain", () => ""];
-    response.writeHead(200, { "content-type": type, "content-security-policy": policy }).end(content());
+    response.writeHead(200, { "content-type": type, "content-security-policy": strict }).end(content());
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
@@ -487,6 +517,6 @@ test("the components show a run that is fetched again as it grows, under a stric
     expect(await textOf(".conversation")).toMatch(/Result of bash.*FIRST.*--request 2.*All done\./s);
     await openView(page, "Timeline");
     await page.getByRole("option").first().waitFor();
-    expect(messages.filter((message) => !message.includes("favicon"))).toEqual([]);
+    expect(messages).toEqual([]);
   });
 });
