@@ -7,6 +7,7 @@ import { isAsking } from "./approval-lookup.ts";
 import { takeClock } from "./clock.ts";
 import { Decision } from "./decision.ts";
 import { callOf, configOf, liveJobs, modelJobs, resetSlots, startedCalls } from "./lookup.ts";
+import { unreadJobs } from "./policy-past.ts";
 import { advance } from "./routes/advance.ts";
 import { takeAnswer, takeSubagentQuestions, withdrawQuestions } from "./routes/approvals.ts";
 import { continueIfSuspended } from "./routes/blocked-turn.ts";
@@ -87,6 +88,7 @@ function configure(
     config,
     ...(intents && { calls: Object.fromEntries(calls) }),
     ...outdatedBy(decision.state, config),
+    ...unreadJobs(decision.state, config),
   };
   decision.emit({
     type: "session.configured",

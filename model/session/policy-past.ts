@@ -3,6 +3,7 @@ import { memoryAfter, type PastEvent, type PolicyContext } from "../policies/mem
 import type { UserCode } from "../policies/remembered.ts";
 import { Truth } from "../policies/truth.ts";
 import { callOf, workOf } from "./lookup.ts";
+import type { Config } from "./schema/config.ts";
 import type { Event } from "./schema/events.ts";
 import type { Input } from "./schema/inputs.ts";
 import type { PolicyPast, UserAnswers } from "./schema/policies.ts";
@@ -66,6 +67,19 @@ export function pastAfter(
   const { version, memory } = state.policyPast ?? NO_PAST;
   const after = events.reduce((sofar, event) => memoryAfter(context, sofar, event), memory);
   return after === memory ? {} : { policyPast: { version: version + 1, memory: after } };
+}
+
+/** A job that waits to run again was not read for the matches of policies that are added now. */
+export function unreadJobs(state: SessionState, { policies }: Config): Pick<Next, "watchedCalls"> {
+  const added = Object.keys(policies?.atoms ?? {}).filter((atom) => !state.config?.policies?.atoms[atom]);
+  const waiting = Object.keys(state.jobs).filter((id) => state.jobs[id]?.interrupted);
+  if (added.length === 0 || waiting.length === 0) return {};
+  const unknown = Object.fromEntries(added.map((atom) => [atom, "arguments" as const]));
+  const watched = waiting.map(callOf).map((id) => {
+    const { facts = {}, answered = {} } = state.watchedCalls?.[id] ?? {};
+    return [id, { facts: { ...facts, unknown: { ...facts.unknown, ...unknown } }, answered }];
+  });
+  return { watchedCalls: { ...state.watchedCalls, ...Object.fromEntries(watched) } };
 }
 
 /** A call that continues as a job ends with that job. */

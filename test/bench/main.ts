@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 
 const ALL = [
   "rounds",
+  "policies",
   "flood",
   "sandbox",
   "replay",

@@ -47,6 +47,10 @@ export function* checkSettings(home: string, cwd: string, env: NodeJS.ProcessEnv
       if (!existsSync(file))
         yield broken(`the extension ${file} does not exist`, "correct the setting extensions");
     }
+    for (const file of [settings.laws].flat().filter((it) => typeof it === "string")) {
+      if (!existsSync(file))
+        yield broken(`the file of policies ${file} does not exist`, "correct the setting laws");
+    }
     const { data: wrapper } = Wrapper.safeParse(settings.transport);
     if (wrapper !== undefined) checkedSandboxCwd(wrapper, cwd, env);
   } catch (error) {

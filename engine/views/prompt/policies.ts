@@ -42,7 +42,8 @@ function reasonsIn({ law, says, verdict, matches, conditions }: Judgement): stri
       : [`The engine cannot tell whether this is ${match}: ${REASONS[cannot_tell]}`],
   );
   const isSure = doubts.length < matches.length;
-  const does = verdict === "ask" ? "needs a person's approval for this" : "refuses this";
+  const asks = "needs a person's approval for this, and only a call that you make yourself can ask for it";
+  const does = verdict === "ask" ? asks : "refuses this";
   const headline = `the user's policy ${law} (${JSON.stringify(says)}) ${does}.`;
   return [headline, ...(isSure ? [] : doubts.slice(0, 1)), ...conditions.flatMap(obstacleIn)].join(" ");
 }
