@@ -53,7 +53,8 @@ export interface LoopHooks {
 /** What the other sessions of a tree have spent, which counts against the same limit. */
 export interface SharedSpending {
   factsFor(sessionId: string): Input["spending"];
-  see(sessionId: string, events: readonly Event[], state: SessionState): void;
+  /** Returns how to take that back, for a record that is not committed. */
+  see(sessionId: string, events: readonly Event[], state: SessionState): () => void;
 }
 
 export interface LoopDeps {
@@ -251,8 +252,8 @@ export class Loop {
     const state = events.reduce(evolve, this.#state);
     const texts = new Map([...this.#texts, ...newTexts]);
     const totals = totalsAfter(this.#totals, record, texts);
-    this.#deps.spending?.see(session.id, events, state);
-    await store.commit([
+    const takeBack = this.#deps.spending?.see(session.id, events, state);
+    const committing = store.commit([
       {
         ...sessionRowAfter(record, state, session, totals),
         after,
@@ -265,6 +266,10 @@ export class Loop {
         memoryWrite: events.some(({ type }) => type === "memory.written") ? memoryWrite : undefined,
       },
     ]);
+    await committing.catch((error: unknown) => {
+      takeBack?.();
+      throw error;
+    });
 
     this.#totals = totals;
     this.#texts = textsNeededBy(state, texts);

@@ -51,10 +51,15 @@ export class TreeSpending {
   }
 
   /** Called as soon as a record is decided, so that two sessions cannot both take the last request. */
-  see(id: string, events: readonly Event[], state: SessionState): void {
+  see(id: string, events: readonly Event[], state: SessionState): () => void {
+    const reported = events.flatMap(({ type, data }) => (type === "child.reported" ? [data.child_id] : []));
+    const before = [id, ...reported].map((each) => [each, this.#sessions.get(each)] as const);
     const session = this.#sessions.get(id);
-    if (session !== undefined) session.state = state;
-    for (const { type, data } of events) if (type === "child.reported") this.#sessions.delete(data.child_id);
+    if (session !== undefined) this.#sessions.set(id, { ...session, state });
+    for (const child of reported) this.#sessions.delete(child);
+    return () => {
+      for (const [each, was] of before) if (was !== undefined) this.#sessions.set(each, was);
+    };
   }
 
   unreportedBy(id: string): Spend {
