@@ -18,6 +18,8 @@ export interface AuditFinding extends FindingLocation {
   rule?: string;
   /** The name under which the broken law is exported. */
   law?: string;
+  /** The call that breaks a policy. */
+  tool_call_id?: string;
   message: string;
   /** It is what other settings would have changed, and no fault of the journal. */
   what_if?: true;
@@ -27,8 +29,8 @@ export interface AuditFinding extends FindingLocation {
   derived?: unknown;
 }
 
-/** A place where other settings may have made a difference, and the journal lacks the facts to tell. */
-export interface Undetermined extends FindingLocation {
+/** A place where other settings may have made a difference, or a policy may be broken, and the journal lacks the facts to tell. */
+export interface Undetermined extends FindingLocation, Pick<AuditFinding, "law" | "tool_call_id"> {
   message: string;
 }
 
@@ -44,6 +46,8 @@ const SKIPPED = {
     `${counted(count, "fact")} could not be read again, since the journal has a mask or a stand-in for their source`,
   policy_code: (count: number) =>
     `what the functions of policies answered in ${counted(count, "record")}, since only code that this home keeps is run`,
+  scripts: (count: number) =>
+    `${counted(count, "call")} of bash or python ran without policies, so the journal lacks the programs that scripts started, where links and globs led, and writes to ignored files`,
   artifacts: (count: number) =>
     `the contents of ${counted(count, "artifact")}, which the chain does not cover`,
   eventually: (count: number) =>

@@ -1,6 +1,7 @@
 // Reads a journal once, with no effects, and takes each record through every check. Then its subagents' journals.
 import { type Break, Trace } from "../../laws/session/trace.ts";
 import { auditIsOk, type KnownVersions } from "../../model/audit/audit.ts";
+import type { NamedPolicy } from "../../model/policies/definition.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Layer } from "../base/settings/check.ts";
 import { type ChainLink, JournalDamage } from "../core/chain.ts";
@@ -24,6 +25,8 @@ export interface ReplayOptions {
   /** Settings to try in place of the recorded ones, as `layerOfFlags` gives them. */
   settings?: Layer | undefined;
   laws?: readonly NamedLaw[] | undefined;
+  /** They are checked over the whole tree at once. */
+  policies?: readonly NamedPolicy[] | undefined;
   /** The names of the user's other laws, which replay cannot check. */
   otherLaws?: readonly string[] | undefined;
   /** By default, this release's. */
@@ -108,6 +111,8 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
   const children = await subagentCheck.auditAll(options.settings, (child, settings, onRecord) =>
     auditJournal(child, { settings, laws: options.laws, known: options.known, onRecord }),
   );
+  if (options.policies?.length)
+    await (await import("./policies/audit.ts")).auditPolicies(source, options.policies, found);
   const { verdict, findings, undetermined, unlisted } = found;
   return {
     type: "audit",

@@ -6,6 +6,7 @@ import type { NamedRecordLaw } from "../../laws/session/trace.ts";
 import { abandonsWhatIsOwed } from "../../laws/session/worlds/fairness.ts";
 import type { EventLaw, Eventually, SessionLaw } from "../../laws/session-law.ts";
 import type { TraceEvent, TraceLaw } from "../../laws/trace-law.ts";
+import type { NamedPolicy } from "../../model/policies/definition.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { isOpen } from "../../model/turn/turn.ts";
@@ -24,15 +25,27 @@ export interface NamedLaw {
 
 export interface LoadedLaws {
   laws: NamedLaw[];
+  policies: NamedPolicy[];
   /** The names of the laws beside them that speak of no run, and are for the prover. */
   others: string[];
 }
 
 const ABOUT_RUNS = ["trace-law", "session-law", "eventually"];
 
+/** As a run loads them, with their examples tried. */
+export async function loadPolicies(file: string): Promise<NamedPolicy[]> {
+  const { loadPolicyFile } = await import("../features/policies/load.ts");
+  try {
+    return (await loadPolicyFile(path.resolve(file))).policies;
+  } catch (error) {
+    throw badInput(messageOf(error));
+  }
+}
+
 export async function loadTraceLaws(files: readonly string[]): Promise<LoadedLaws> {
   const names = new Map<NamedLaw["law"], string>();
   const others = new Set<string>();
+  const policies: NamedPolicy[] = [];
   for (const file of files) {
     const exported = lawsAmong(Object.entries(await importUserModule(path.resolve(file))));
     for (const { name: given, kind, value } of exported) {
@@ -40,7 +53,11 @@ export async function loadTraceLaws(files: readonly string[]): Promise<LoadedLaw
       if (UNUSABLE[kind] !== undefined)
         throw badInput(`${name} in ${file} cannot be checked: ${UNUSABLE[kind]}`);
       if (ABOUT_RUNS.includes(kind) && !("modelOnly" in value)) names.set(value as NamedLaw["law"], name);
-      else if (kind !== "proof") others.add(name);
+      else if (kind !== "proof" && kind !== "policy") others.add(name);
+    }
+    if (exported.some(({ kind }) => kind === "policy")) {
+      policies.push(...(await loadPolicies(file)));
+      continue;
     }
     if (exported.some(({ kind }) => ABOUT_RUNS.includes(kind))) continue;
     const hint =
@@ -48,10 +65,10 @@ export async function loadTraceLaws(files: readonly string[]): Promise<LoadedLaw
         ? ""
         : `, or check ${exported.map(({ name }) => name).join(", ")} with "lawful laws"`;
     throw badInput(
-      `no trace law is exported by ${file}; write export const NAME = traceLaw({says, holds}) or sessionLaw({says, start, holds, track})${hint}`,
+      `no trace law is exported by ${file}; write export const NAME = traceLaw({says, holds}), policy({says, deny}) or sessionLaw({says, start, holds, track})${hint}`,
     );
   }
-  return { laws: [...names].map(([law, name]) => ({ name, law })), others: [...others] };
+  return { laws: [...names].map(([law, name]) => ({ name, law })), policies, others: [...others] };
 }
 
 /** A parameter with a default is not counted in a function's length. Such a law must not pass on an empty list. */

@@ -46,6 +46,9 @@ async function load(prover: typeof Prover, given: string[]): Promise<Loaded> {
     if (given.length > 0) prover.typecheck(root, files);
     const program = await prover.loadProgram(root, files);
     const policies = given.length === 0 ? [] : prover.policySubjectsOf(program);
+    // A file that a run would not load, as for a wrong example, must not pass here.
+    for (const file of new Set(policies.map(({ module }) => module.source.fileName)))
+      await (await import("../../audit/trace-laws.ts")).loadPolicies(file);
     return {
       policies,
       inForce: policies,

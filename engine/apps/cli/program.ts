@@ -278,7 +278,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
         "find the first decision that this setting would change; can be repeated",
       ),
     )
-    .addOption(repeatable("--laws <file>", "check the trace laws that this file exports; can be repeated"))
+    .addOption(
+      repeatable("--laws <file>", "check the laws and policies that this file exports; can be repeated"),
+    )
     .option("--html <file>", "also write a page that shows the run and its audit")
     .addOption(
       insteadOfAudit("--request <n>", "only print the nth request, as the provider got it").conflicts(

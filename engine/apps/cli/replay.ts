@@ -29,13 +29,13 @@ export interface ReplayFlags extends JsonFlag {
   html?: string;
 }
 
-function verdictOf({ verdict, records, events }: Audit): string {
+function verdictOf({ verdict, records, events, undetermined }: Audit): string {
   const checked = `${counted(records, "record")} and ${counted(events, "event")}`;
   return {
     failed: `Audit failed, after ${checked}.`,
     unknown_version: `Audit failed: of ${checked}, some claim a version that this release cannot check.`,
     would_differ: `The ${checked} are sound, and these settings would have changed the run.`,
-    undetermined: `The ${checked} are sound, and these settings may have changed the run.`,
+    undetermined: `The ${checked} are sound, and ${undetermined.some(({ law }) => law) ? "a policy may have been broken" : "these settings may have changed the run"}.`,
     passed_in_part: `Audit passed: ${checked}, with the exceptions below.`,
     passed: `Audit passed: ${checked}. The chain is whole, the rules derive every decision, and the laws hold.`,
   }[verdict];
@@ -62,7 +62,7 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
   const doubts = undetermined.length + unlisted.undetermined;
   if (doubts > 0) {
     print(
-      `UNDETERMINED: in ${counted(doubts, "place")}, the journal lacks the facts to tell what these settings would change.`,
+      `UNDETERMINED: in ${counted(doubts, "place")}, the journal lacks the facts to tell ${flags.set ? "what these settings would change" : "whether a policy was kept"}.`,
       "warning",
     );
   } else if (ok && flags.set !== undefined) print("These settings would have changed no decision.", "good");
@@ -84,9 +84,9 @@ async function placeIfLong(
 
 export async function auditOptionsOf(flags: ReplayFlags): Promise<ReplayOptions> {
   const settings = flags.set && layerOfFlags(flags.set);
-  const { laws, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
+  const { laws, policies, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
   limitHeapGrowth();
-  return { settings, laws, otherLaws };
+  return { settings, laws, policies, otherLaws };
 }
 
 async function audit(

@@ -21,8 +21,13 @@ export interface AuditOptions {
 async function replayOptionsOf({ laws: files = [], settings }: AuditOptions): Promise<ReplayOptions> {
   if (!Array.isArray(files) || files.some((file) => typeof file !== "string"))
     throw badInput('the laws of a replay are a list of files, such as ["house.ts"]');
-  const { laws, others } = await loadTraceLaws(files);
-  return { laws, otherLaws: others, settings: settings && checkedLayer(settings, "the replay's settings") };
+  const { laws, policies, others } = await loadTraceLaws(files);
+  return {
+    laws,
+    policies,
+    otherLaws: others,
+    settings: settings && checkedLayer(settings, "the replay's settings"),
+  };
 }
 
 export async function replayOne(

@@ -60,7 +60,11 @@ class PolicyAudit {
   }
 
   #moveTo(history: History, entry: Entry): void {
-    const partsOf = ({ counts, latest, memories }: History, id: string) => [counts[id], latest[id + entry.directory], memories[id]];
+    const partsOf = ({ counts, latest, memories }: History, id: string) => [
+      counts[id],
+      latest[id + entry.directory],
+      memories[id],
+    ];
     for (const id of Object.keys(this.#rules.conditions)) {
       const before = partsOf(this.#history, id);
       if (partsOf(history, id).some((part, at) => part !== before[at])) this.#causes.set(id, entry);
@@ -76,31 +80,63 @@ class PolicyAudit {
     const machine = this.#rules.conditions[id] as Machine;
     const cause = this.#causes.get(id);
     const [least, most] = this.#history.counts[id] ?? [0, 0];
-    const count = machine.type === "atLeast" && most > 0 ? `counted ${least === most ? least : `${least} to ${most}`}; last ` : "";
+    const count =
+      machine.type === "atLeast" && most > 0
+        ? `counted ${least === most ? least : `${least} to ${most}`}; last `
+        : "";
     const since = cause ? `${count}at ${placeOf(cause)}: ${cause.words}` : "no such call had started";
     return `${this.#texts.get(machine.label.$text)} ${HOLDS[truth]} (${since})`;
   }
 
-  #report(policy: CompiledPolicy, truth: Truth, { id, facts }: Call, entry: Entry, answers: Record<string, Truth>): void {
+  #report(
+    policy: CompiledPolicy,
+    truth: Truth,
+    { id, facts }: Call,
+    entry: Entry,
+    answers: Record<string, Truth>,
+  ): void {
     const matched = leavesOf(policy.match).flatMap((atom) => {
       const label = this.#texts.get(this.#rules.atoms[atom]?.$text ?? "");
       const why = facts.unknown?.[atom];
-      if (why !== undefined) return `may match ${label}${entry.type === "call" ? ` (${REASONS[why].replace(/\..*/s, "")})` : ""}`;
+      if (why !== undefined)
+        return `may match ${label}${entry.type === "call" ? ` (${REASONS[why].replace(/\..*/s, "")})` : ""}`;
       return atomTruth(facts, atom) === "yes" ? `matches ${label}` : [];
     });
-    const conditions = Object.entries(answers).map(([condition, it]) => this.#conditionInWords(condition, it));
+    const conditions = Object.entries(answers).map(([condition, it]) =>
+      this.#conditionInWords(condition, it),
+    );
     const unapproved = policy.effect === "ask" ? ["nobody approved it"] : [];
-    const known = [`${entry.words} ${matched.join(" and ") || "matches it"}`, ...conditions, ...unapproved].join(", and ");
+    const known = [
+      `${entry.words} ${matched.join(" and ") || "matches it"}`,
+      ...conditions,
+      ...unapproved,
+    ].join(", and ");
     const { child_id, child_sequence } = entry.at;
-    const where = child_id === undefined ? "" : `in the subagent ${child_id}, at its event ${child_sequence}: `;
+    const where =
+      child_id === undefined ? "" : `in the subagent ${child_id}, at its event ${child_sequence}: `;
     const law = `${policy.name} (${this.#texts.get(policy.says.$text)})`;
     const about = { ...entry.at, law: policy.name, tool_call_id: id };
-    if (truth === "yes") this.#found.add({ ...about, kind: "law_broken", rule: "verdict", message: `${where}${law} is broken: ${known}` });
-    else this.#found.doubt({ ...about, message: `${where}the journal cannot tell whether ${law} is broken: ${known}` });
+    if (truth === "yes")
+      this.#found.add({
+        ...about,
+        kind: "law_broken",
+        rule: "verdict",
+        message: `${where}${law} is broken: ${known}`,
+      });
+    else
+      this.#found.doubt({
+        ...about,
+        message: `${where}the journal cannot tell whether ${law} is broken: ${known}`,
+      });
   }
 
   /** Gives what the conditions said. */
-  #judge(policies: readonly CompiledPolicy[], call: Call, entry: Entry, isApproved: boolean): Record<string, Truth> {
+  #judge(
+    policies: readonly CompiledPolicy[],
+    call: Call,
+    entry: Entry,
+    isApproved: boolean,
+  ): Record<string, Truth> {
     const reader = this.#readerAt(entry);
     const earlier = this.#answers.get(call.id);
     const all: Record<string, Truth> = {};
@@ -108,10 +144,13 @@ class PolicyAudit {
       const answers: Record<string, Truth> = {};
       const truth = applies(policy, call.facts, (id) => {
         const isUntimed = entry.type === "write" && !entry.isTimed;
-        answers[id] = isUntimed ? "unknown" : (earlier?.[id] ?? conditionHolds(reader, this.#history, id, policy, call));
+        answers[id] = isUntimed
+          ? "unknown"
+          : (earlier?.[id] ?? conditionHolds(reader, this.#history, id, policy, call));
         return answers[id];
       });
-      if (truth !== "no" && !(isApproved && policy.effect === "ask")) this.#report(policy, truth, call, entry, answers);
+      if (truth !== "no" && !(isApproved && policy.effect === "ask"))
+        this.#report(policy, truth, call, entry, answers);
       Object.assign(all, answers);
     }
     return all;
@@ -128,7 +167,9 @@ class PolicyAudit {
     const before = this.#history;
     this.#take({ ...entry, type: "started" }, entry);
     const { counts, memories } = this.#history;
-    const counting = answers.filter(([id]) => counts[id] !== before.counts[id] || memories[id] !== before.memories[id]);
+    const counting = answers.filter(
+      ([id]) => counts[id] !== before.counts[id] || memories[id] !== before.memories[id],
+    );
     if (counting.length > 0) this.#answers.set(entry.id, Object.fromEntries(counting));
     this.#calls.set(entry.id, entry);
     if (entry.isUnseen) this.#unseen.add(entry);
@@ -139,23 +180,38 @@ class PolicyAudit {
     const calls = entry.by.flatMap((id) => this.#calls.get(id) ?? []);
     const news = atomsOf(entry.facts).filter((atom) => !calls.some(({ facts }) => facts.yes?.includes(atom)));
     const { yes = [], unknown } = entry.by.length === 1 ? (calls[0]?.facts ?? {}) : {};
-    const facts = { ...entry.facts, yes: [...yes, ...(entry.facts.yes ?? [])], unknown: { ...unknown, ...entry.facts.unknown } };
+    const facts = {
+      ...entry.facts,
+      yes: [...yes, ...(entry.facts.yes ?? [])],
+      unknown: { ...unknown, ...entry.facts.unknown },
+    };
     const call = { id: entry.by[0] ?? "", facts };
-    const asksAbout = (...matches: CompiledPolicy["match"][]) => matches.flatMap(leavesOf).some((atom) => news.includes(atom));
+    const asksAbout = (...matches: CompiledPolicy["match"][]) =>
+      matches.flatMap(leavesOf).some((atom) => news.includes(atom));
     const policies = this.#rules.policies.filter(({ match }) => asksAbout(match));
-    this.#judge(policies, call, entry, calls.some(({ isApproved }) => isApproved));
+    this.#judge(
+      policies,
+      call,
+      entry,
+      calls.some(({ isApproved }) => isApproved),
+    );
     const counting = Object.entries(this.#rules.conditions).filter(([, machine]) =>
-      machine.type === "remember" ? asksAbout(...machine.watches) : machine.type === "atLeast" && asksAbout(machine.match),
+      machine.type === "remember"
+        ? asksAbout(...machine.watches)
+        : machine.type === "atLeast" && asksAbout(machine.match),
     );
     this.#take({ type: "started", ...call }, entry, Object.fromEntries(counting));
   }
 
   /** Anything may have happened. */
   #unknownHistory({ directory }: Entry): History {
-    const { counts, latest, memories } = structuredClone(this.#history) as { [Part in keyof History]: Record<string, History[Part][string]> };
+    const { counts, latest, memories } = structuredClone(this.#history) as {
+      [Part in keyof History]: Record<string, History[Part][string]>;
+    };
     for (const [id, machine] of Object.entries(this.#rules.conditions)) {
       if (machine.type === "atLeast") counts[id] = [counts[id]?.[0] ?? 0, machine.count];
-      else if (machine.type === "passed") latest[id + directory] = { call: null, hasEnded: true, isInDoubt: true };
+      else if (machine.type === "passed")
+        latest[id + directory] = { call: null, hasEnded: true, isInDoubt: true };
       else memories[id] = null;
     }
     return { counts, latest, memories };
@@ -165,7 +221,8 @@ class PolicyAudit {
     if (entry.type === "call") this.#start(entry);
     else if (entry.type === "write") this.#write(entry);
     else if (entry.type === "changed") this.#take(entry, entry);
-    else if (entry.type === "gap") this.#moveTo(entry.memory ? historyIn(entry.memory) : this.#unknownHistory(entry), entry);
+    else if (entry.type === "gap")
+      this.#moveTo(entry.memory ? historyIn(entry.memory) : this.#unknownHistory(entry), entry);
     else {
       const call = this.#calls.get(entry.id);
       if (call === undefined) return;
@@ -176,8 +233,13 @@ class PolicyAudit {
 }
 
 /** Adds to `found` each call and write of the tree that breaks a policy, or of which its journals cannot tell. */
-export async function auditPolicies(source: JournalSource, policies: readonly NamedPolicy[], found: Findings): Promise<void> {
-  if (source.redacted) throw badInput("a redacted journal has no arguments for policies to read; export it without --redact");
+export async function auditPolicies(
+  source: JournalSource,
+  policies: readonly NamedPolicy[],
+  found: Findings,
+): Promise<void> {
+  if (source.redacted)
+    throw badInput("a redacted journal has no arguments for policies to read; export it without --redact");
   const texts = new Map<string, string>();
   const compiled = compile(policies, (text) => {
     const ref = refTo(text.toWellFormed());

@@ -2,9 +2,9 @@
 // It keeps only the calls that those policies match or watch, and the changes to files.
 import { homedir } from "node:os";
 import { isDeepStrictEqual } from "node:util";
-import type { HistoryStep } from "../../../laws/session/policy-history.ts";
-import { callNamed, changeIn, endIn, isApproved } from "../../../laws/session/policy-monitor.ts";
 import { mayWrite } from "../../../laws/session/policy.ts";
+import { type HistoryStep, isWatchedBy } from "../../../laws/session/policy-history.ts";
+import { callNamed, changeIn, endIn, isApproved } from "../../../laws/session/policy-monitor.ts";
 import { callIdOf, toolOf } from "../../../laws/session/reading.ts";
 import type { Compiled } from "../../../model/policies/compile.ts";
 import { type CallFacts, matchTruth } from "../../../model/policies/facts.ts";
@@ -23,9 +23,16 @@ import { readFacts } from "../../features/policies/call-facts.ts";
 import type { Place } from "../../features/policies/matches/index.ts";
 import type { FindingLocation } from "../findings.ts";
 
-type Happening =
+type Observed =
   /** `isUnseen` if it may write, and no checkpoint will show what. */
-  | { type: "call"; id: string; facts: CallFacts; isApproved: boolean; isUnseen: boolean; tree?: string | undefined }
+  | {
+      type: "call";
+      id: string;
+      facts: CallFacts;
+      isApproved: boolean;
+      isUnseen: boolean;
+      tree?: string | undefined;
+    }
   | { type: "end"; id: string; success: boolean }
   | (HistoryStep & { type: "changed" })
   /** What a call wrote beside what its arguments name. `by` are the calls that may have. */
@@ -33,7 +40,7 @@ type Happening =
   /** Calls of the tree are missing here. `memory` is what the engine remembered of them, for these very conditions. */
   | { type: "gap"; memory: PolicyMemory | undefined };
 
-export type Entry = Happening & {
+export type Entry = Observed & {
   at: FindingLocation;
   /** By the wall clock, and never before an entry that it is known to follow. */
   time: number;
@@ -65,7 +72,7 @@ function callInWords(name: string, text: string): string {
 
 class JournalReader {
   readonly entries: Entry[] = [];
-  /** By the hash of each record at which a turn was over: how many entries there were then. */
+  /** For a subagent, by the hash of each record: how many entries there were then. */
   readonly ends = new Map<string, number>();
   readonly spawns: { id: string; position: Position; index: number; time: number }[] = [];
   readonly reports: { id: string; head: string | null; index: number; time: number }[] = [];
@@ -75,7 +82,7 @@ class JournalReader {
   readonly #blind: Blind;
   readonly #writeAtoms: string[];
   readonly #asksAboutChanges: boolean;
-  /** The running calls that have an entry, each with whether it is a file tool's. */
+  /** The running calls that have an entry. */
   readonly #running = new Map<string, { name: string; isUnseen: boolean }>();
   #state: SessionState = NEW_SESSION;
   #place: Place = { directory: "/", home: homedir() };
@@ -92,12 +99,15 @@ class JournalReader {
     this.#asksAboutChanges = Object.values(compiled.rules.conditions).some(({ type }) => type !== "atLeast");
   }
 
-  #add(happening: Happening, words: string): void {
+  #add(observed: Observed, words: string): void {
     const { directory, spawnedAt } = this.#position;
     const { sequence } = this.#state;
-    const at = spawnedAt === undefined ? { sequence } : { sequence: spawnedAt, child_id: this.#source.sessionId, child_sequence: sequence };
-    if (happening.type !== "changed" || this.#asksAboutChanges)
-      this.entries.push({ ...happening, at, time: this.#time, directory, words });
+    const at =
+      spawnedAt === undefined
+        ? { sequence }
+        : { sequence: spawnedAt, child_id: this.#source.sessionId, child_sequence: sequence };
+    if (observed.type !== "changed" || this.#asksAboutChanges)
+      this.entries.push({ ...observed, at, time: this.#time, directory, words });
   }
 
   #addGap(words: string): void {
@@ -106,26 +116,41 @@ class JournalReader {
     this.#add({ type: "gap", memory: isSame ? (policyPast?.memory ?? {}) : undefined }, words);
   }
 
-  #start(event: Event, { tool_call: call }: DataOf<"tool.started">, before: SessionState, link: ChainLink): void {
+  #start(
+    event: Event,
+    { tool_call: call }: DataOf<"tool.started">,
+    before: SessionState,
+    link: ChainLink,
+  ): void {
     const text = link.texts.get(call.arguments.$text) ?? "";
     const recorded = callNamed(call.id, before, link.record.input).facts.disk;
     const disk = JSON.parse(link.texts.get(recorded?.$text ?? "") ?? "{}");
-    const facts = readFacts(this.#compiled, { name: call.name, arguments: text }, { ...this.#place, disk }, refTo);
+    const facts = readFacts(
+      this.#compiled,
+      { name: call.name, arguments: text },
+      { ...this.#place, disk },
+      refTo,
+    );
     if (holdsMask(text)) this.#blind.masked += 1;
     if (["bash", "python"].includes(call.name) && !before.config?.policies) this.#blind.scripts += 1;
 
     const { intent } = before.calls[call.id] ?? this.#state.nestedCalls?.[call.id] ?? {};
     const tool = toolOf(before, call.name) ?? { name: call.name, readOnly: false };
     const directs = intent?.kind === "run" && intent.children !== undefined;
-    const isUnseen = !before.config?.checkpoints && !directs && intent !== undefined && mayWrite(tool, intent);
-    const { policies } = this.#compiled.rules;
-    const isMatched = facts.yes ?? facts.unknown ?? policies.some(({ match }) => matchTruth(match, facts) !== "no");
-    const hasNegation = Object.keys(this.#compiled.rules.conditions).length > 0;
+    const isUnseen =
+      !before.config?.checkpoints && !directs && intent !== undefined && mayWrite(tool, intent);
+    const { policies, conditions } = this.#compiled.rules;
+    const isMatched =
+      facts.yes ?? facts.unknown ?? policies.some(({ match }) => matchTruth(match, facts) !== "no");
+    const isWatched = Object.values(conditions).some((machine) => isWatchedBy(machine, facts));
     if (isUnseen && !FILE_WRITERS.includes(call.name)) this.#writers.push(call.id);
-    if (!isMatched && !isUnseen && !hasNegation) return;
+    if (!isMatched && !isUnseen && !isWatched) return;
     this.#running.set(call.id, { name: call.name, isUnseen });
     const tree = before.checkpoint?.digest ?? undefined;
-    this.#add({ type: "call", id: call.id, facts, isApproved: isApproved(event), isUnseen, tree }, callInWords(call.name, text));
+    this.#add(
+      { type: "call", id: call.id, facts, isApproved: isApproved(event), isUnseen, tree },
+      callInWords(call.name, text),
+    );
   }
 
   #end({ id, success }: { id: string; success: boolean }): void {
@@ -134,7 +159,9 @@ class JournalReader {
     this.#running.delete(id);
     const isFileTool = FILE_WRITERS.includes(call.name);
     if (call.isUnseen && (success || !isFileTool)) {
-      const words = isFileTool ? `${call.name} changed a file` : `${call.name} may have changed a file, and no checkpoint was taken`;
+      const words = isFileTool
+        ? `${call.name} changed a file`
+        : `${call.name} may have changed a file, and no checkpoint was taken`;
       this.#add({ type: "changed", by: id, isSure: isFileTool }, words);
     }
     this.#add({ type: "end", id, success }, `the latest such call ${success ? "succeeded" : "failed"}`);
@@ -144,9 +171,14 @@ class JournalReader {
   #write(by: string[], paths: string[] | null, isTimed: boolean, isSure = true): void {
     const atoms = this.#writeAtoms;
     if (atoms.length === 0 || by.length === 0) return;
-    const doubted = (ids: string[]): CallFacts => ({ unknown: Object.fromEntries(ids.map((id) => [id, "path"])) });
+    const doubted = (ids: string[]): CallFacts => ({
+      unknown: Object.fromEntries(ids.map((id) => [id, "path"])),
+    });
     if (paths === null) {
-      this.#add({ type: "write", by, facts: doubted(atoms), isTimed }, "a write that the journal does not list");
+      this.#add(
+        { type: "write", by, facts: doubted(atoms), isTimed },
+        "a write that the journal does not list",
+      );
       return;
     }
     const groups = new Map<string, string[]>();
@@ -171,7 +203,10 @@ class JournalReader {
       // A subagent's writes are in its own journal.
       return job === undefined || (job.owner === "model" && job.child === undefined);
     };
-    const by = [data.tool_call_id ?? data.job_id ?? data.candidates ?? []].flat().filter(isModels).map(callIdOf);
+    const by = [data.tool_call_id ?? data.job_id ?? data.candidates ?? []]
+      .flat()
+      .filter(isModels)
+      .map(callIdOf);
     const paths = data.changes.map(({ path }) => textOf(path));
     this.#write(by, paths, true, data.by !== "overlap");
     if (data.unlisted) this.#write(by, null, true);
@@ -181,7 +216,11 @@ class JournalReader {
   #snapshot({ stage, partial, paths, changes }: DataOf<"tree.read">, link: ChainLink): void {
     if (stage !== "after") return;
     const listed: string[] = JSON.parse(link.texts.get(paths.$text) ?? "[]");
-    this.#write(this.#writers, listed.filter((_, index) => changes[index] !== null), false);
+    this.#write(
+      this.#writers,
+      listed.filter((_, index) => changes[index] !== null),
+      false,
+    );
     if (partial) this.#write(this.#writers, null, false);
     this.#writers = [];
   }
@@ -194,14 +233,18 @@ class JournalReader {
     const marks = { index: this.entries.length, time: this.#time };
     if (type === "session.created" || type === "session.configured") {
       const kept = link.texts.get(next.config?.policies?.place?.$text ?? "");
-      this.#place = kept ? JSON.parse(kept) : { directory: data.cwd, home: homedir(), mirrors: this.#position.mirrors };
+      this.#place = kept
+        ? JSON.parse(kept)
+        : { directory: data.cwd, home: homedir(), mirrors: this.#position.mirrors };
     } else if (type === "tool.started") this.#start(event, data, before, link);
     else if (type === "files.changed") this.#changed(data, before, link);
     else if (type === "tree.read") this.#snapshot(data, link);
-    else if (type === "child.reported") this.reports.push({ id: data.child_id, head: data.journal_head, ...marks });
+    else if (type === "child.reported")
+      this.reports.push({ id: data.child_id, head: data.journal_head, ...marks });
     else if (type === "child.merged" && !before.config?.checkpoints)
       this.#add({ type: "changed", by: null, isSure: false }, "a subagent's files were merged");
-    else if (type === "session.forked") this.#addGap("what the fork's source did later is not in this journal");
+    else if (type === "session.forked")
+      this.#addGap("what the fork's source did later is not in this journal");
     else if (type === "child.spawned" && (session !== this.#source.sessionId || !this.#source.children))
       this.#addGap("a subagent's journal is not here");
     else if (type === "child.spawned" && !this.spawns.some(({ id }) => id === data.child_id)) {
@@ -212,10 +255,12 @@ class JournalReader {
     }
 
     const isAlone = this.#position.spawnedAt === undefined && this.#state.config?.origin !== undefined;
-    const isNews = type === "session.created" || (input.policyPast !== undefined && event === link.record.events[0]);
+    const isNews =
+      type === "session.created" || (input.policyPast !== undefined && event === link.record.events[0]);
     if (isAlone && isNews) this.#addGap("the rest of this subagent's tree is not in its journal");
     const change = changeIn(event, before, input);
-    if (change !== null) this.#add(change, change.isSure ? "a file was changed" : `a file may have changed (${type})`);
+    if (change !== null)
+      this.#add(change, change.isSure ? "a file was changed" : `a file may have changed (${type})`);
     const end = endIn(event, before);
     if (end !== null) this.#end(end);
   }
