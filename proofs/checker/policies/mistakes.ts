@@ -231,8 +231,8 @@ export function race(set: PolicySet, policy: CompiledPolicy): Answer {
   return {
     verdict: "refuted",
     reason:
-      "calls that overlap get round it: it allows the call below, and would refuse it if each earlier call had ended before the next step. " +
-      'Let its step act when a call has "started", and not only when it has "ended", or use passed() or atLeast()',
+      "calls that overlap get round it: it allows the last call, and would refuse it had they run one by one.\n" +
+      'Let its step act when a call has "started" too, or use passed() or atLeast()',
     history: [...history, ...historyInWords([...result.steps, ...later]).slice(history.length - 1)],
   };
 }
