@@ -163,6 +163,16 @@ export const POLICY_MOVES = {
           }))
         : [],
   },
+  // Crashes with no checkpoint between them only lengthen the list of missed work.
+  crash_once: {
+    says: "The engine crashes, and the session is opened again",
+    choices: ({ session }) => (session.checkpoint?.missed.length ? [] : [{ type: "open", rerunsJobs: true }]),
+  },
+  late_checkpoint: {
+    says: "A checkpoint finds no change since the crash",
+    choices: (state) =>
+      state.session.checkpoint?.missed.length ? [{ type: "checkpoint", checkpoint: checkpointOf(state, false) }] : [],
+  },
   running_work_edits: {
     says: "A file is changed, by whatever is running",
     choices: (state, world) =>

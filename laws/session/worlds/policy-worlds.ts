@@ -151,7 +151,7 @@ export const POLICY_WORLDS: World<Move>[] = [
     ...DETOURS,
     hasJobs: true,
     opening: ["call_any_class"],
-    moves: ["crash", "resume_after_another_session", "resume_with_new_facts"],
+    moves: ["crash_once", "late_checkpoint", "resume_after_another_session", "resume_with_new_facts"],
   }),
   policyWorld({
     name: "policy_subagents",

@@ -42,6 +42,8 @@ function settles(set: PolicySet, policy: CompiledPolicy): boolean {
   return new Histories(set, [policy], [policy], false).search(isLarge).kind === "none";
 }
 
+const CRASHES: Move[] = ["crash_once", "late_checkpoint"];
+
 function answersUnder(policies: readonly CompiledPolicy[]): Move[] {
   return policies.some(({ effect }) => effect === "ask")
     ? ["approve", "deny_question", "question_expires"]
@@ -75,13 +77,14 @@ export function worldsOf(
     ({ isPlain, facts }) => isPlain && formulas.some((it) => matchTruth(it, facts) === "yes"),
   );
   const cells = worldOf("cells", plain, ["nest_any_class"]);
-  if (machines.length === 0) return [worldOf("every class", calls, ["call_any_class", "crash"]), cells];
+  if (machines.length === 0) return [worldOf("every class", calls, ["call_any_class", ...CRASHES]), cells];
   const waits = machines.some(({ type }) => type !== "atLeast");
-  const changes: Move[] = waits ? ["work_fails", "running_work_edits", "another_call_edits"] : ["crash"];
+  const changes: Move[] = waits ? ["work_fails", "running_work_edits", "another_call_edits"] : CRASHES;
   return [
     worldOf("every class", calls, ["call_any_class", "call_after_another_session"]),
     worldOf("jobs", plain, ["call_any_class", ...changes], true),
-    worldOf("batches and crashes", plain, ["call_class_twice", "crash"]),
+    worldOf("batches", plain, ["call_class_twice"]),
+    worldOf("crashes", plain, ["call_any_class", ...CRASHES]),
     worldOf("rewinds and forks", plain, ["call_any_class", "rewind", "fork"]),
     cells,
   ];
