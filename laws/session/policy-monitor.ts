@@ -138,7 +138,7 @@ export interface Monitored extends Seen {
 }
 
 /** What other sessions did comes with the input, and so goes before its first event. */
-function atEvent(seen: Monitored, { policyPast }: Input): Seen {
+function atEvent(seen: Monitored, { policyPast }: Input): Monitored {
   return policyPast && !seen.isInRecord ? { ...seen, history: historyIn(policyPast.memory) } : seen;
 }
 
@@ -146,7 +146,7 @@ function atEvent(seen: Monitored, { policyPast }: Input): Seen {
 const SET_THE_PAST = ["program.judged", "writes.judged", "session.configured"];
 
 export interface Questions {
-  holds?(reader: Reader, seen: Seen, event: Event, before: SessionState, input: Input): boolean;
+  holds?(reader: Reader, seen: Monitored, event: Event, before: SessionState, input: Input): boolean;
   holdsAfter?(seen: Seen, after: SessionState): boolean;
 }
 

@@ -130,7 +130,7 @@ test("what the journal cannot tell is no success", async () => {
 test("a subagent's calls count with its parent's", async () => {
   const parent = [bash("date"), call("spawn_agent", { prompt: "THE-PART" }), call("agents", { action: "collect" })];
   const child = [bash("date")];
-  const { audit } = await audited((request) => (request.task.includes("THE-PART") ? child : parent).shift() ?? say("done"));
+  const { audit } = await audited((request) => (request.userTexts[0].includes("THE-PART") ? child : parent).shift() ?? say("done"));
   expect(audit.findings).toMatchObject([{ law: "once", child_id: audit.children[0].session_id }]);
 });
 

@@ -1,7 +1,15 @@
 // Ties the verdicts of policies to their route: what is refused, what is journaled, and what other sessions are told.
-import { matchTruth } from "../../../model/policies/facts.ts";
+import { atomTruth, type CallFacts, matchTruth } from "../../../model/policies/facts.ts";
+import { leavesOf } from "../../../model/policies/formula.ts";
+import type { CompiledPolicy, Machine } from "../../../model/policies/rules.ts";
+import type { Truth } from "../../../model/policies/truth.ts";
+import { decide } from "../../../model/session/decide.ts";
+import { recordingCode } from "../../../model/session/policy-past.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { UserAnswers } from "../../../model/session/schema/policies.ts";
+import { shows } from "./form.ts";
 import { sessionLaw } from "../../session-law.ts";
-import { type History, historyIn } from "../policy-history.ts";
+import { applies, conditionHolds, type History, historyIn } from "../policy-history.ts";
 import { appliesTo, callNamed, judgedBy, monitoring, NO_START_AGAINST_A_POLICY } from "../policy-monitor.ts";
 import { callIdOf } from "../reading.ts";
 import { POLICY_WORLDS, REMEMBERING_CODE } from "../worlds/policy-worlds.ts";
@@ -91,6 +99,7 @@ export const verdicts_are_journaled = sessionLaw({
       return (
         judged?.tool_call_id === data.tool_call_id && judged.verdict !== "allow" && judged.law === data.law
       );
+    if (type === "approval.requested") return judged?.verdict === "ask" && judged.law === data.law;
     if (type !== "tool.started") return true;
     const { id, facts } = callNamed(data.tool_call.id, before, input);
     const matching = (before.config?.policies?.policies ?? []).filter(
@@ -103,4 +112,83 @@ export const verdicts_are_journaled = sessionLaw({
     );
   },
   ...IN_POLICY_WORLDS,
+  worlds: [...IN_POLICY_WORLDS.worlds, "approvals"],
+});
+
+/** Whether the call would be allowed with this condition true and refused with it false, for some answers of the others. */
+function helps(policy: CompiledPolicy, id: string, facts: CallFacts): boolean {
+  const ids = [policy.when, policy.unless].flatMap(leavesOf);
+  return Array.from({ length: 2 ** ids.length }).some((_, bits) => {
+    const given = (own: Truth) => (other: string): Truth => (other === id ? own : (bits >> ids.indexOf(other)) & 1 ? "yes" : "no");
+    return applies(policy, facts, given("yes")) === "no" && applies(policy, facts, given("no")) !== "no";
+  });
+}
+
+export const verdicts_give_their_facts = sessionLaw({
+  says: "a verdict lists the matches that may hold, and for each condition whether it holds, whether it should, and how it stands",
+  ...monitoring(
+    {
+      holds(reader, seen, { type, data }, before, input) {
+        if (type !== "policy.judged") return true;
+        const call = callNamed(data.tool_call_id, before, input);
+        const { memory = {} } = (seen.isInRecord ? undefined : input.policyPast) ?? before.policyPast ?? {};
+        return data.policies.every(({ law, matches, conditions }) => {
+          const policy = reader.rules.policies.find(({ name }) => name === law) as CompiledPolicy;
+          const held = leavesOf(policy.match).filter((atom) => atomTruth(call.facts, atom) !== "no");
+          const wanted = [policy.when, policy.unless].flatMap(leavesOf).map((id) => {
+            const machine = reader.rules.conditions[id] as Machine;
+            return {
+              holds: seen.running[call.id]?.answers[id] ?? conditionHolds(reader, seen.history, id, policy, call),
+              needed: helps(policy, id, call.facts),
+              count: machine.type === "atLeast" ? (seen.history.counts[id]?.[1] ?? 0) : undefined,
+              of: machine.type === "atLeast" ? machine.count : undefined,
+              status: machine.type === "passed" ? (memory.passes?.[id + reader.directory]?.status ?? "never_ran") : undefined,
+              uncounted: before.uncounted?.[id],
+            };
+          });
+          return (
+            `${matches.map((it) => it.cannot_tell ?? "yes")}` === `${held.map((atom) => call.facts.unknown?.[atom] ?? "yes")}` &&
+            conditions.length === wanted.length &&
+            wanted.every((it, at) => shows(conditions[at], it))
+          );
+        });
+      },
+    },
+    REMEMBERING_CODE,
+  ),
+  ...IN_POLICY_WORLDS,
+});
+
+export const refusals_say_why_a_run_did_not_count = sessionLaw({
+  says: "why a run of the tests did not count is kept, until one counts",
+  reads: "records",
+  start: null as string | null,
+  track(why, { type, data }, before, input) {
+    if (type !== "tool.started") return why;
+    const { yes, inexact } = callNamed(data.tool_call.id, before, input).facts;
+    return yes?.includes("m1") ? (inexact?.m1 ?? null) : why;
+  },
+  holdsAfter: (why, { after }) => (after.uncounted?.c0 ?? null) === why,
+  ...IN_POLICY_WORLDS,
+  worlds: ["policy_inexact_tests"],
+});
+
+export const own_conditions_replay_without_their_code = sessionLaw({
+  says: "the recorded answers of a user's functions give the same decision again, and without them no call that needs one starts",
+  reads: "records",
+  holdsAfter(_, { before, input, events }) {
+    const userAnswers: UserAnswers = [];
+    decide(before, input, recordingCode(REMEMBERING_CODE, userAnswers));
+    const allows = ({ type, data }: Event): boolean => type === "policy.judged" && data.verdict === "allow";
+    const blind = decide(before, input);
+    const memoryIn = (given: readonly Event[]) => given.findLast(({ next }) => next.policyPast)?.next.policyPast?.memory;
+    const isStepped = input.policyPast === undefined && memoryIn(events) !== undefined;
+    return (
+      JSON.stringify(decide(before, { ...input, userAnswers })) === JSON.stringify(events) &&
+      !blind.some(allows) &&
+      (!isStepped || memoryIn(blind)?.remembered?.c0 === null)
+    );
+  },
+  ...IN_POLICY_WORLDS,
+  worlds: ["policy_remembered"],
 });

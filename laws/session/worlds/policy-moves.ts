@@ -66,7 +66,7 @@ const OTHERS_CALL = fixedId("call", 1);
 function pastsAfterOthers(state: WorldState, world: World): PolicyPast[] {
   const { config, policyPast: { version, memory } = { version: 0, memory: {} } } = state.session;
   if (!config?.policies || !world.policies) return [];
-  const context = { rules: config.policies, code: world.policies.code, directory: "" };
+  const context = { rules: config.policies, code: world.policies.code, directory: config.policies.directory ?? "" };
   const calls = callsIn(state, world)
     .map(({ facts }) => ({ id: OTHERS_CALL, facts }))
     .filter((call) => judge(context, memory, call).outcome === "allow")
@@ -118,14 +118,10 @@ export const POLICY_MOVES = {
         : [],
   },
   resume_with_new_facts: {
-    says: "The user resumes, and the calls that a crash held back are read again",
+    says: "The user resumes, and the calls that a crash held back now match nothing",
     choices(state) {
       const { phase, calls } = state.session;
-      const held = Object.entries(calls).map(([id, { intent }]) => [
-        id,
-        ("facts" in intent && intent.facts) || {},
-      ]);
-      const heldFacts = Object.fromEntries([...held, [OTHERS_CALL, {}]]);
+      const heldFacts = Object.fromEntries([...Object.keys(calls), OTHERS_CALL].map((id) => [id, {}]));
       return phase === "interrupted" ? [{ type: "resume", turnId: freshId(state, "turn"), heldFacts }] : [];
     },
   },

@@ -4,10 +4,10 @@ import { compile } from "../../../model/policies/compile.ts";
 import type { Policy } from "../../../model/policies/definition.ts";
 import type { CallFacts } from "../../../model/policies/facts.ts";
 import { userCodeOf } from "../../../model/policies/remembered.ts";
-import type { PolicyRules } from "../../../model/policies/rules.ts";
+
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { ToolTraits } from "../../../model/session/schema/facts.ts";
-import { allOf, atLeast, happened, not, passed, policy, remember } from "../../policy.ts";
+import { allOf, anyOf, atLeast, happened, not, passed, policy, remember } from "../../policy.ts";
 import { configWith, SUBAGENTS, TOOLS } from "./configs.ts";
 import { type CallClass, TEXT, type World, type WorldPolicies } from "./state.ts";
 import type { Move } from "./steps.ts";
@@ -22,7 +22,7 @@ function toolsFor(calls: readonly CallClass[]): ToolTraits[] {
 }
 
 export interface PolicyWorldParts extends Pick<World<Move>, "name" | "moves" | "target" | "targets"> {
-  rules: PolicyRules;
+  rules: NonNullable<Config["policies"]>;
   policies: WorldPolicies;
   /** After the first checkpoint and the user's message. */
   opening?: Move[];
@@ -110,6 +110,11 @@ const DETOURS = inForce(
   [SENDS, callOf("read_file", "reads a secret", { yes: ["m1"] })],
 );
 
+const IN_A_COPY = inForce(
+  { sent: policy({ says: "send first", deny: anyOf(PUSH, TEST), unless: passed(SEND) }) },
+  [callOf("slow", "sends", { yes: ["m2"] })],
+);
+
 export const POLICY_WORLDS: World<Move>[] = [
   policyWorld({
     name: "policy_tests",
@@ -154,8 +159,16 @@ export const POLICY_WORLDS: World<Move>[] = [
     moves: ["crash_once", "late_checkpoint", "resume_after_another_session", "resume_with_new_facts"],
   }),
   policyWorld({
-    name: "policy_subagents",
-    ...inForce({ once: policy({ says: "push once", deny: PUSH, when: happened(PUSH) }) }, [PUSHES]),
+    name: "policy_late_changes",
+    ...IN_A_COPY,
+    rules: { ...IN_A_COPY.rules, directory: "copy" },
+    hasJobs: true,
+    opening: ["call_any_class"],
+    target: "call_any_class",
+    moves: ["crash_once", "running_work_edits", "rewind"],
+  }),
+  policyWorld({ name: "policy_subagents",
+    ...inForce({ once: policy({ says: "push once", deny: anyOf(PUSH, TEST), when: happened(PUSH) }) }, [PUSHES]),
     more: SUBAGENTS,
     moves: ["call_any_class", "spawn", "child_answers"],
   }),
