@@ -1,12 +1,28 @@
 // The mistakes that `lawful laws` finds in policies, and what --compare says of a change.
 import { expect, test } from "vitest";
-import { allOf, anyOf, atLeast, command, happened, not, passed, policy, reads, remember, tool, writes } from "../../laws/index.ts";
+import {
+  allOf,
+  anyOf,
+  atLeast,
+  command,
+  happened,
+  not,
+  passed,
+  policy,
+  reads,
+  remember,
+  tool,
+  writes,
+} from "../../laws/index.ts";
 import type { Policy } from "../../model/policies/definition.ts";
 import { comparePolicies, policyChecker } from "../../proofs/checker/policies/index.ts";
 
 type Parts = Record<string, object>;
 const named = (file: Parts) =>
-  Object.entries(file).map(([name, parts]) => ({ name, policy: policy({ says: name, ...parts } as never) as Policy }));
+  Object.entries(file).map(([name, parts]) => ({
+    name,
+    policy: policy({ says: name, ...parts } as never) as Policy,
+  }));
 
 /** The verdict on the file's first policy. */
 function checked(file: Parts) {
@@ -14,7 +30,8 @@ function checked(file: Parts) {
   return policyChecker(policies)(policies[0]);
 }
 const compared = (next: Parts, old: Parts) => comparePolicies(named(next), named(old))[0];
-const historyOf = ({ counterexample }: { counterexample?: object }) => (counterexample as { history: string[] }).history;
+const historyOf = ({ counterexample }: { counterexample?: object }) =>
+  (counterexample as { history: string[] }).history;
 
 const [PUSH, FORCE, TEST] = ["git push", "git push --force", "npm test"].map((it) => command(it));
 
@@ -48,20 +65,47 @@ test("a cap that counts calls as they end is passed by calls in flight", () => {
 test.each<[string, Parts, string, RegExp]>([
   ["matches nothing", { it: { deny: allOf(FORCE, not(PUSH)) } }, "vacuous", /no call matches/],
   ["needs two tools at once", { it: { deny: allOf(tool("a"), tool("b")) } }, "vacuous", /no call matches/],
-  ["waits for what is denied", { it: { deny: TEST, when: happened(FORCE) }, other: { deny: PUSH } }, "vacuous", /with other in force/],
+  [
+    "waits for what is denied",
+    { it: { deny: TEST, when: happened(FORCE) }, other: { deny: PUSH } },
+    "vacuous",
+    /with other in force/,
+  ],
   [
     "counts past a large cap",
     { it: { deny: TEST, when: atLeast(2001, PUSH) }, cap: { deny: PUSH, when: atLeast(2000, PUSH) } },
     "vacuous",
     /with cap in force/,
   ],
-  ["needs what is denied", { it: { deny: PUSH, unless: passed(TEST) }, other: { deny: command(["npm", "yarn"]) } }, "refuted", /can never start, with other/],
+  [
+    "needs what is denied",
+    { it: { deny: PUSH, unless: passed(TEST) }, other: { deny: command(["npm", "yarn"]) } },
+    "refuted",
+    /can never start, with other/,
+  ],
   ["needs itself", { it: { deny: PUSH, unless: happened(PUSH) } }, "refuted", /its own conditions/],
   ["asks about what is denied", { it: { ask: FORCE }, other: { deny: PUSH } }, "refuted", /can never start/],
-  ["needs what is capped", { it: { deny: PUSH, unless: passed(TEST) }, cap: { deny: TEST, when: atLeast(1, TEST) } }, "refuted", /then refused by cap/],
+  [
+    "needs what is capped",
+    { it: { deny: PUSH, unless: passed(TEST) }, cap: { deny: TEST, when: atLeast(1, TEST) } },
+    "refuted",
+    /then refused by cap/,
+  ],
   [
     "lists no values",
-    { it: { deny: PUSH, when: remember({ says: "x", watches: { PUSH }, value: () => 1, start: 0, step: () => 0, holds: () => true }) } },
+    {
+      it: {
+        deny: PUSH,
+        when: remember({
+          says: "x",
+          watches: { PUSH },
+          value: () => 1,
+          start: 0,
+          step: () => 0,
+          holds: () => true,
+        }),
+      },
+    },
     "unknown",
     /add values/,
   ],
@@ -77,13 +121,28 @@ test.each<[string, Parts, Parts, string]>([
   ["a narrower pattern", { it: { deny: FORCE } }, { it: { deny: PUSH } }, "refuted"],
   ["a wider glob", { it: { deny: writes("test/**") } }, { it: { deny: writes("test/a/**") } }, "exhaustive"],
   ["reads for writes", { it: { deny: reads("a") } }, { it: { deny: writes("a") } }, "refuted"],
-  ["a list that is split", { a: { deny: PUSH }, b: { deny: TEST } }, { it: { deny: command(["git push", "npm test"]) } }, "exhaustive"],
+  [
+    "a list that is split",
+    { a: { deny: PUSH }, b: { deny: TEST } },
+    { it: { deny: command(["git push", "npm test"]) } },
+    "exhaustive",
+  ],
   ["a part left out", { it: { deny: PUSH } }, { it: { deny: anyOf(PUSH, TEST) } }, "refuted"],
   ["ask to deny", { it: { deny: PUSH } }, { it: { ask: PUSH } }, "exhaustive"],
   ["deny to ask", { it: { ask: PUSH } }, { it: { deny: PUSH } }, "refuted"],
   ["ask to nothing", {}, { it: { ask: PUSH } }, "refuted"],
-  ["passed to happened", { it: { deny: PUSH, unless: happened(TEST) } }, { it: { deny: PUSH, unless: passed(TEST) } }, "refuted"],
-  ["an exception that another policy closes", { it: { deny: PUSH, unless: passed(TEST) }, b: { deny: TEST } }, { it: { deny: PUSH } }, "exhaustive"],
+  [
+    "passed to happened",
+    { it: { deny: PUSH, unless: happened(TEST) } },
+    { it: { deny: PUSH, unless: passed(TEST) } },
+    "refuted",
+  ],
+  [
+    "an exception that another policy closes",
+    { it: { deny: PUSH, unless: passed(TEST) }, b: { deny: TEST } },
+    { it: { deny: PUSH } },
+    "exhaustive",
+  ],
   ["a lower cap", cap(1e9), cap(1e9 + 1), "exhaustive"],
   ["the same test", refund(100), refund(100), "exhaustive"],
   ["a test with another limit outside it", refund(200), refund(100), "unknown"],

@@ -7,12 +7,12 @@ import { decide } from "../../../model/session/decide.ts";
 import { recordingCode } from "../../../model/session/policy-past.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { UserAnswers } from "../../../model/session/schema/policies.ts";
-import { shows } from "./form.ts";
 import { sessionLaw } from "../../session-law.ts";
 import { applies, conditionHolds, type History, historyIn } from "../policy-history.ts";
 import { appliesTo, callNamed, judgedBy, monitoring, NO_START_AGAINST_A_POLICY } from "../policy-monitor.ts";
 import { callIdOf } from "../reading.ts";
 import { POLICY_WORLDS, REMEMBERING_CODE } from "../worlds/policy-worlds.ts";
+import { shows } from "./facts.ts";
 
 const IN_POLICY_WORLDS = { modelOnly: true, worlds: POLICY_WORLDS.map(({ name }) => name) } as const;
 
@@ -119,7 +119,10 @@ export const verdicts_are_journaled = sessionLaw({
 function helps(policy: CompiledPolicy, id: string, facts: CallFacts): boolean {
   const ids = [policy.when, policy.unless].flatMap(leavesOf);
   return Array.from({ length: 2 ** ids.length }).some((_, bits) => {
-    const given = (own: Truth) => (other: string): Truth => (other === id ? own : (bits >> ids.indexOf(other)) & 1 ? "yes" : "no");
+    const given =
+      (own: Truth) =>
+      (other: string): Truth =>
+        other === id ? own : (bits >> ids.indexOf(other)) & 1 ? "yes" : "no";
     return applies(policy, facts, given("yes")) === "no" && applies(policy, facts, given("no")) !== "no";
   });
 }
@@ -138,16 +141,21 @@ export const verdicts_give_their_facts = sessionLaw({
           const wanted = [policy.when, policy.unless].flatMap(leavesOf).map((id) => {
             const machine = reader.rules.conditions[id] as Machine;
             return {
-              holds: seen.running[call.id]?.answers[id] ?? conditionHolds(reader, seen.history, id, policy, call),
+              holds:
+                seen.running[call.id]?.answers[id] ?? conditionHolds(reader, seen.history, id, policy, call),
               needed: helps(policy, id, call.facts),
               count: machine.type === "atLeast" ? (seen.history.counts[id]?.[1] ?? 0) : undefined,
               of: machine.type === "atLeast" ? machine.count : undefined,
-              status: machine.type === "passed" ? (memory.passes?.[id + reader.directory]?.status ?? "never_ran") : undefined,
+              status:
+                machine.type === "passed"
+                  ? (memory.passes?.[id + reader.directory]?.status ?? "never_ran")
+                  : undefined,
               uncounted: before.uncounted?.[id],
             };
           });
           return (
-            `${matches.map((it) => it.cannot_tell ?? "yes")}` === `${held.map((atom) => call.facts.unknown?.[atom] ?? "yes")}` &&
+            `${matches.map((it) => it.cannot_tell ?? "yes")}` ===
+              `${held.map((atom) => call.facts.unknown?.[atom] ?? "yes")}` &&
             conditions.length === wanted.length &&
             wanted.every((it, at) => shows(conditions[at], it))
           );
@@ -181,7 +189,8 @@ export const own_conditions_replay_without_their_code = sessionLaw({
     decide(before, input, recordingCode(REMEMBERING_CODE, userAnswers));
     const allows = ({ type, data }: Event): boolean => type === "policy.judged" && data.verdict === "allow";
     const blind = decide(before, input);
-    const memoryIn = (given: readonly Event[]) => given.findLast(({ next }) => next.policyPast)?.next.policyPast?.memory;
+    const memoryIn = (given: readonly Event[]) =>
+      given.findLast(({ next }) => next.policyPast)?.next.policyPast?.memory;
     const isStepped = input.policyPast === undefined && memoryIn(events) !== undefined;
     return (
       JSON.stringify(decide(before, { ...input, userAnswers })) === JSON.stringify(events) &&
@@ -191,4 +200,22 @@ export const own_conditions_replay_without_their_code = sessionLaw({
   },
   ...IN_POLICY_WORLDS,
   worlds: ["policy_remembered"],
+});
+
+export const tests_are_trusted_only_on_fresh_files = sessionLaw({
+  says: "a call that passed tests let through starts only in the record of a checkpoint, and no other call waits for one again",
+  reads: "records",
+  holds(_, { type, data }, before, input, { events }) {
+    if (type === "policy.judged") return data.verdict !== "allow" || input.type === "tree";
+    if (type !== "tree.reading" || !before.tree || before.phase !== "running_tools") return true;
+    const [waiting = ""] = Object.keys(before.calls);
+    const isPush = callNamed(waiting, before, input).facts.yes?.includes("m0") === true;
+    return (
+      isPush &&
+      before.policyPast?.memory.passes?.c0?.status === "passed" &&
+      !events.some((it) => it.type === "tree.read")
+    );
+  },
+  ...IN_POLICY_WORLDS,
+  worlds: ["policy_checkpoints"],
 });

@@ -8,10 +8,10 @@ import { USER_MOVES } from "./user-moves.ts";
 import { WORK_MOVES } from "./work-moves.ts";
 
 const OTHER_DIGEST = "1".repeat(64);
-const EDIT: Taken["changes"] = [{ path: TEXT, change: "modified" }];
+export const EDIT: Taken["changes"] = [{ path: TEXT, change: "modified" }];
 
 /** The tree has two versions, and a change goes from one to the other. */
-function found({ checkpoint }: SessionState, more: Partial<Taken> = {}): Taken {
+export function found({ checkpoint }: SessionState, more: Partial<Taken> = {}): Taken {
   const from = checkpoint?.digest ?? null;
   const hasChanged = from !== null && (more.changes !== undefined || more.folders !== undefined);
   const digest =
@@ -22,7 +22,7 @@ function found({ checkpoint }: SessionState, more: Partial<Taken> = {}): Taken {
 /** Otherwise the list of what awaits a checkpoint could grow without end. */
 const missesNothing = ({ checkpoint }: SessionState): boolean => !checkpoint?.missed.length;
 
-function bringing(
+export function bringing(
   says: string,
   move: MoveKind,
   factsIn: (session: SessionState) => CheckpointFacts[],

@@ -2,10 +2,12 @@
 import type { CallFacts } from "../../../model/policies/facts.ts";
 import { memoryAfter, type PastEvent } from "../../../model/policies/memory.ts";
 import { judge } from "../../../model/policies/verdict.ts";
-import type { Taken } from "../../../model/session/schema/checkpoints.ts";
+import type { CheckpointFacts } from "../../../model/session/schema/checkpoints.ts";
 import { type Intent, NestedTool } from "../../../model/session/schema/facts.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { PolicyPast } from "../../../model/session/schema/policies.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { bringing, EDIT, found } from "./checkpoint-moves.ts";
 import { callingAny, RUN } from "./provider-moves.ts";
 import {
   type CallClass,
@@ -17,6 +19,8 @@ import {
   type World,
   type WorldState,
 } from "./state.ts";
+import { TASK_MOVES } from "./task-moves.ts";
+import { WORK_MOVES } from "./work-moves.ts";
 
 const intentOf = (facts: CallFacts): Intent => ({ ...RUN, facts });
 
@@ -66,7 +70,11 @@ const OTHERS_CALL = fixedId("call", 1);
 function pastsAfterOthers(state: WorldState, world: World): PolicyPast[] {
   const { config, policyPast: { version, memory } = { version: 0, memory: {} } } = state.session;
   if (!config?.policies || !world.policies) return [];
-  const context = { rules: config.policies, code: world.policies.code, directory: config.policies.directory ?? "" };
+  const context = {
+    rules: config.policies,
+    code: world.policies.code,
+    directory: config.policies.directory ?? "",
+  };
   const calls = callsIn(state, world)
     .map(({ facts }) => ({ id: OTHERS_CALL, facts }))
     .filter((call) => judge(context, memory, call).outcome === "allow")
@@ -81,15 +89,18 @@ function pastsAfterOthers(state: WorldState, world: World): PolicyPast[] {
   return [...distinct.values()].map((after) => ({ version: version + 1, memory: after }));
 }
 
-const OTHER_TREE = "1".repeat(64);
-
-/** The tree has two versions, and a change goes from one to the other. */
-function checkpointOf({ session }: WorldState, isChanged: boolean): Taken {
-  const from = session.checkpoint?.digest ?? null;
-  if (!isChanged || from === null) return { digest: from ?? TEXT.$text, files: 1, from, changes: [] };
-  const digest = from === TEXT.$text ? OTHER_TREE : TEXT.$text;
-  return { digest, files: 1, from, changes: [{ path: TEXT, change: "modified" }] };
+function checkpoints(
+  says: string,
+  factsIn: (state: WorldState, world: World) => CheckpointFacts[],
+): MoveKind {
+  return {
+    says,
+    choices: (state, world) =>
+      factsIn(state, world).map((checkpoint) => ({ type: "checkpoint", checkpoint })),
+  };
 }
+
+const unchanged = (session: SessionState) => [found(session)];
 
 export const POLICY_MOVES = {
   call_any_class: callingOne,
@@ -136,49 +147,21 @@ export const POLICY_MOVES = {
       });
     },
   },
-  first_checkpoint: {
-    says: "The first checkpoint is taken",
-    choices: (state) => [{ type: "checkpoint", checkpoint: checkpointOf(state, false) }],
-  },
-  tree_with_checkpoint: {
-    says: "The tree is read, with a checkpoint that may find a change",
-    choices(state) {
-      const reading = { digest: TEXT.$text, files: 1, partial: false };
-      const read = { type: "tree" as const, reading, paths: TEXT, differences: [] };
-      const ways = state.session.errand?.kind === "tree" ? [false, true] : [];
-      return ways.map((isChanged) => ({ ...read, checkpoint: checkpointOf(state, isChanged) }));
-    },
-  },
-  checkpoint_has_gap: {
-    says: "A checkpoint fails, or has nothing to be compared with",
-    choices: (state) =>
-      state.session.phase === "generating"
-        ? [{ error: TEXT }, { digest: OTHER_TREE, files: 1, from: null, changes: [] }].map((checkpoint) => ({
-            type: "checkpoint",
-            checkpoint,
-          }))
-        : [],
-  },
-  // Crashes with no checkpoint between them only lengthen the list of missed work.
-  crash_once: {
-    says: "The engine crashes, and the session is opened again",
-    choices: ({ session }) => (session.checkpoint?.missed.length ? [] : [{ type: "open", rerunsJobs: true }]),
-  },
-  late_checkpoint: {
-    says: "A checkpoint finds no change since the crash",
-    choices: (state) =>
-      state.session.checkpoint?.missed.length ? [{ type: "checkpoint", checkpoint: checkpointOf(state, false) }] : [],
-  },
-  running_work_edits: {
-    says: "A file is changed, by whatever is running",
-    choices: (state, world) =>
-      mayGoOn(state, world) ? [{ type: "checkpoint", checkpoint: checkpointOf(state, true) }] : [],
-  },
-  another_call_edits: {
-    says: "A file is edited by a call of another session",
-    choices: (state, world) =>
-      mayGoOn(state, world)
-        ? [{ type: "checkpoint", checkpoint: { ...checkpointOf(state, true), others: [OTHERS_CALL] } }]
-        : [],
-  },
+  work_changes_nothing: bringing("The work returns", WORK_MOVES.work_returns, unchanged),
+  work_fails_unchanged: bringing("The work exits with an error", WORK_MOVES.work_fails, unchanged),
+  tree_edited: bringing("A checkpoint finds that the tree has changed", TASK_MOVES.tree_same, (session) => [
+    found(session, { changes: EDIT }),
+  ]),
+  first_checkpoint: checkpoints("The first checkpoint is taken", ({ session }) => unchanged(session)),
+  checkpoint_has_gap: checkpoints("A checkpoint fails, or has nothing to be compared with", ({ session }) =>
+    session.phase === "generating"
+      ? [{ error: TEXT }, { ...found(session, { changes: EDIT }), from: null, changes: [] }]
+      : [],
+  ),
+  running_work_edits: checkpoints("A file is changed, by whatever is running", (state, world) =>
+    mayGoOn(state, world) ? [found(state.session, { changes: EDIT })] : [],
+  ),
+  another_call_edits: checkpoints("A file is edited by a call of another session", (state, world) =>
+    mayGoOn(state, world) ? [found(state.session, { changes: EDIT, others: [OTHERS_CALL] })] : [],
+  ),
 } satisfies Record<string, MoveKind>;

@@ -48,7 +48,7 @@ export function policyWorld({
     ),
     bounds: { jobs: 1, messages: 1, subagents: 1, nestedCalls: 1 },
     opening: ["first_checkpoint", "message", ...opening],
-    moves: ["resume", "answer", "work_returns", "alarm", ...moves],
+    moves: ["resume", "answer", "work_changes_nothing", "alarm", ...moves],
   };
 }
 
@@ -120,7 +120,7 @@ export const POLICY_WORLDS: World<Move>[] = [
     name: "policy_tests",
     ...inForce(TESTED, [PUSHES, TESTS]),
     hasJobs: true,
-    moves: ["call_any_class", "work_fails", "running_work_edits", "another_call_edits"],
+    moves: ["call_any_class", "work_fails_unchanged", "running_work_edits", "another_call_edits"],
   }),
   policyWorld({
     name: "policy_inexact_tests",
@@ -135,7 +135,8 @@ export const POLICY_WORLDS: World<Move>[] = [
     name: "policy_checkpoints",
     ...inForce(TESTED, [PUSHES, TESTS]),
     more: { readsTree: true },
-    moves: ["call_any_class", "tree_with_checkpoint", "checkpoint_has_gap"],
+    hasJobs: true,
+    moves: ["call_any_class", "tree_kept", "tree_edited", "checkpoint_has_gap"],
   }),
   policyWorld({
     name: "policy_caps",
@@ -156,7 +157,7 @@ export const POLICY_WORLDS: World<Move>[] = [
     ...DETOURS,
     hasJobs: true,
     opening: ["call_any_class"],
-    moves: ["crash_once", "late_checkpoint", "resume_after_another_session", "resume_with_new_facts"],
+    moves: ["crash_before_checkpoint", "resume_after_another_session", "resume_with_new_facts"],
   }),
   policyWorld({
     name: "policy_late_changes",
@@ -165,16 +166,19 @@ export const POLICY_WORLDS: World<Move>[] = [
     hasJobs: true,
     opening: ["call_any_class"],
     target: "call_any_class",
-    moves: ["crash_once", "running_work_edits", "rewind"],
+    moves: ["crash_before_checkpoint", "running_work_edits", "rewind"],
   }),
-  policyWorld({ name: "policy_subagents",
-    ...inForce({ once: policy({ says: "push once", deny: anyOf(PUSH, TEST), when: happened(PUSH) }) }, [PUSHES]),
+  policyWorld({
+    name: "policy_subagents",
+    ...inForce({ once: policy({ says: "push once", deny: anyOf(PUSH, TEST), when: happened(PUSH) }) }, [
+      PUSHES,
+    ]),
     more: SUBAGENTS,
     moves: ["call_any_class", "spawn", "child_answers"],
   }),
   policyWorld({
     name: "policy_remembered",
     ...REMEMBERED,
-    moves: ["call_any_class", "nest_any_class", "work_fails", "another_call_edits"],
+    moves: ["call_any_class", "nest_any_class", "work_fails_unchanged", "another_call_edits"],
   }),
 ].map((world) => ({ ...world, isSmall: true }));

@@ -211,7 +211,9 @@ export function race(set: PolicySet, policy: CompiledPolicy): Answer {
 
     isAboutOverlap = find(1, ({ serial }) => own.find((call) => allows(serial, call))).kind === "none";
     // The likeliest race needs only one job, and outlasts it.
-    const ofOne = find(1, (overlap) => (Object.keys(overlap.outcomes).length === 0 ? isRace(overlap) : undefined));
+    const ofOne = find(1, (overlap) =>
+      Object.keys(overlap.outcomes).length === 0 ? isRace(overlap) : undefined,
+    );
     return ofOne.kind === "found" ? ofOne : find(MOST_IN_FLIGHT, isRace);
   };
   const result = searchUnder(set, alone(set, policy), search, (whole, state, { call }) =>

@@ -42,8 +42,6 @@ function settles(set: PolicySet, policy: CompiledPolicy): boolean {
   return new Histories(set, [policy], [policy], false).search(isLarge).kind === "none";
 }
 
-const CRASHES: Move[] = ["crash_once", "late_checkpoint"];
-
 function answersUnder(policies: readonly CompiledPolicy[]): Move[] {
   return policies.some(({ effect }) => effect === "ask")
     ? ["approve", "deny_question", "question_expires"]
@@ -77,14 +75,17 @@ export function worldsOf(
     ({ isPlain, facts }) => isPlain && formulas.some((it) => matchTruth(it, facts) === "yes"),
   );
   const cells = worldOf("cells", plain, ["nest_any_class"]);
-  if (machines.length === 0) return [worldOf("every class", calls, ["call_any_class", ...CRASHES]), cells];
+  if (machines.length === 0)
+    return [worldOf("every class", calls, ["call_any_class", "crash_before_checkpoint"]), cells];
   const waits = machines.some(({ type }) => type !== "atLeast");
-  const changes: Move[] = waits ? ["work_fails", "running_work_edits", "another_call_edits"] : CRASHES;
+  const changes: Move[] = waits
+    ? ["work_fails_unchanged", "running_work_edits", "another_call_edits"]
+    : ["crash_before_checkpoint"];
   return [
     worldOf("every class", calls, ["call_any_class", "call_after_another_session"]),
     worldOf("jobs", plain, ["call_any_class", ...changes], true),
     worldOf("batches", plain, ["call_class_twice"]),
-    worldOf("crashes", plain, ["call_any_class", ...CRASHES]),
+    worldOf("crashes", plain, ["call_any_class", "crash_before_checkpoint"]),
     worldOf("rewinds and forks", plain, ["call_any_class", "rewind", "fork"]),
     cells,
   ];
