@@ -95,7 +95,7 @@ export const verdicts_are_journaled = sessionLaw({
     const { type, data } = event;
     const previous = events[events.indexOf(event) - 1];
     const judged = previous?.type === "policy.judged" ? previous.data : undefined;
-    if (type === "tool.completed" && data.cause === "law")
+    if (type === "tool.completed" && event.rule === "verdict")
       return (
         judged?.tool_call_id === data.tool_call_id && judged.verdict !== "allow" && judged.law === data.law
       );
