@@ -97,7 +97,10 @@ async function audit(
 ): Promise<number> {
   const options = await auditOptionsOf(flags);
   const result = await auditJournal(source, { ...options, head: flags.head, readFrom });
-  const laws = options.laws?.map(({ name, law }) => ({ name, says: law.says }));
+  const laws = [
+    ...(options.policies ?? []).map(({ name, policy }) => ({ name, says: policy.says })),
+    ...(options.laws ?? []).map(({ name, law }) => ({ name, says: law.says })),
+  ];
   if (flags.html !== undefined) await writeReport(source, result, flags.html, { laws, host });
   if (flags.json) printJson(result);
   else printAudit(result, flags);
