@@ -1,8 +1,11 @@
-export { type Engine, openEngine } from "./apps/library/engine.ts";
+export { checkReceipt, type Engine, openEngine } from "./apps/library/engine.ts";
 export type { AuditOptions } from "./apps/library/replay.ts";
 export type { ExportSessionOptions, ImportedSession, ImportSessionOptions } from "./apps/library/transfer.ts";
 export type { Comparison } from "./audit/compare/compare.ts";
 export type { Audit, AuditFinding } from "./audit/findings.ts";
+export type { ReceiptCheck, ReceiptCheckOptions } from "./audit/receipt/check.ts";
+export type { ReceiptEnvelope } from "./audit/receipt/envelope.ts";
+export type { ReceiptClaims } from "./audit/receipt/statement.ts";
 export type { SessionAudit } from "./audit/replay-all.ts";
 export { type ErrorCode, LawfulError } from "./base/errors.ts";
 export type { SettingsInput as Settings } from "./base/settings/schema.ts";

@@ -5,6 +5,8 @@ export type ErrorCode =
   | "bad_input"
   /** Files cannot be taken back: work is running, someone else has changed them, or a checkpoint failed. */
   | "conflict"
+  /** The journal does not pass its audit, so it gets no receipt. */
+  | "audit_failed"
   /** Another process owns the session. */
   | "session_owned"
   /** The journal is damaged, or was written by a newer release. */

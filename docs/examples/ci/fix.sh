@@ -3,8 +3,7 @@
 set -euo pipefail
 task=$1 model=$2 out=$3
 mkdir -p "$out"
-LAWFUL_HOME=$(mktemp -d)
-export LAWFUL_HOME
+export LAWFUL_HOME=${LAWFUL_HOME:-$(mktemp -d)}
 
 status=0
 lawful run --name ci --model "$model" --verify auto --json \
@@ -13,6 +12,7 @@ lawful run --name ci --model "$model" --verify auto --json \
 
 result() { tail -n 1 "$out/events.jsonl" | node -p "JSON.parse(fs.readFileSync(0)).$1"; }
 lawful show ci
+lawful diff ci > "$out/change.patch"
 lawful export ci > "$out/journal.jsonl"
 lawful replay "$out/journal.jsonl" --head "$(result journal_head)" --html "$out/report.html"
 

@@ -22,6 +22,8 @@ const MAX_READ_BYTES = { kept: 2048 * MiB, hashed: 512 * MiB };
 const YIELD_EVERY_MS = 10;
 const NO_THROW = { throwIfNoEntry: false } as const;
 
+export type ContentSink = Pick<CheckpointStore, "put" | "putListing" | "listing" | "keep" | "sweeps">;
+
 export interface ScanRequest {
   /** Who keeps the tree. */
   session: string;
@@ -115,7 +117,7 @@ function isEqual(one: Item["entry"], other: Item["entry"]): boolean {
 }
 
 export class Scanner {
-  readonly #store: CheckpointStore;
+  readonly #store: ContentSink;
   /** Both end in "/". */
   readonly #root: string;
   readonly #home: string;
@@ -128,10 +130,15 @@ export class Scanner {
   readonly #sessions = new Set<string>();
 
   /** The scanner must be the only one that puts anything through this `store` object. */
-  constructor(store: CheckpointStore, { cwd, home }: { cwd: string; home: string }, keepsContents: boolean) {
+  constructor(
+    store: ContentSink,
+    { cwd, home }: { cwd: string; home: string | null },
+    keepsContents: boolean,
+  ) {
     this.#store = store;
     this.#root = realPathOf(cwd).replace(/\/?$/, "/");
-    this.#home = `${realPathOf(home)}/`;
+    // No path holds a NUL, so without a home none is left out for lying in it.
+    this.#home = home === null ? "\0" : `${realPathOf(home)}/`;
     this.#keepsContents = keepsContents;
   }
 
@@ -221,6 +228,10 @@ export class Scanner {
     return rules.ignores(item.path.slice(1) + (item.isFolder ? "/" : ""));
   }
 
+  #gitLeavesOut(item: Item, scope: IgnoreScope): boolean {
+    return (item.isIgnored ?? this.#isIgnored(item, scope)) && !scope.repository?.tracks(item.path);
+  }
+
   #knownEntries({ path }: Item, { known }: Scan): Entry[] {
     const entries = known.map((digest) => entryAt(this.#store, digest, path.slice(this.#root.length)));
     return entries.filter((entry) => entry !== null && entry !== UNCOVERED);
@@ -269,6 +280,7 @@ export class Scanner {
     if (ignoring?.outer === outer && ignoring.file === file && ignoring.hasGit === hasGit)
       return ignoring.scope;
     for (const item of folder.items.values()) item.isIgnored = undefined;
+    folder.hash = null;
     folder.ignoring = { scope: scopeIn(path, outer, file, hasGit), outer, file, hasGit };
     return folder.ignoring.scope;
   }
@@ -297,10 +309,18 @@ export class Scanner {
     scan.entries += folder.items.size;
     if (scan.entries > MAX_ENTRIES)
       throw new Error("the directory has over 1,000,000 entries that are not ignored");
-    await this.#scanItems(folder, this.#scopeOf(folder, path, outer), scan);
+    const scope = this.#scopeOf(folder, path, outer);
+    await this.#scanItems(folder, scope, scan);
     if (folder.hash === null) {
       const listing = new Map<string, Entry | typeof UNCOVERED>();
-      for (const { name, entry } of folder.items.values()) if (entry) listing.set(name, entry);
+      for (const inner of folder.items.values()) {
+        const { name, entry } = inner;
+        if (entry)
+          listing.set(
+            name,
+            entry !== UNCOVERED && this.#gitLeavesOut(inner, scope) ? { ...entry, ignored: true } : entry,
+          );
+      }
       folder.hash = this.#store.putListing(listing);
     }
     return { kind: "folder", mode: stats.mode & 0o7777, size: 0, hash: folder.hash, stored: true };

@@ -15,6 +15,8 @@ export interface Entry {
   hash: string;
   /** False if the content was not kept, as for a file that is too large. It cannot be restored. */
   stored: boolean;
+  /** It is covered although git would not add it. */
+  ignored?: true;
 }
 
 /** Something was there that the checkpoint does not cover: it is ignored, unreadable, or a socket or the like. */
@@ -39,14 +41,14 @@ const NO_ENTRIES: Listing = new Map();
 
 type Row =
   | [name: string]
-  | [name: string, kind: Entry["kind"], mode: number, size: number, hash: string, stored: 0 | 1];
+  | [name: string, kind: Entry["kind"], mode: number, size: number, hash: string, stored: 0 | 1, ignored?: 1];
 
 export function encodeListing(listing: Listing): Buffer {
   const rows = [...listing.keys()].sort().map((name): Row => {
     const entry = listing.get(name) ?? UNCOVERED;
-    return entry === UNCOVERED
-      ? [name]
-      : [name, entry.kind, entry.mode, entry.size, entry.hash, entry.stored ? 1 : 0];
+    if (entry === UNCOVERED) return [name];
+    const row = [name, entry.kind, entry.mode, entry.size, entry.hash, entry.stored ? 1 : 0] as const;
+    return entry.ignored ? [...row, 1] : [...row];
   });
   return Buffer.from(JSON.stringify(rows), "latin1");
 }
@@ -56,7 +58,14 @@ export function decodeListing(bytes: Buffer): Listing {
   for (const row of JSON.parse(bytes.toString("latin1")) as Row[]) {
     if (row.length === 1) listing.set(row[0], UNCOVERED);
     else
-      listing.set(row[0], { kind: row[1], mode: row[2], size: row[3], hash: row[4], stored: row[5] === 1 });
+      listing.set(row[0], {
+        kind: row[1],
+        mode: row[2],
+        size: row[3],
+        hash: row[4],
+        stored: row[5] === 1,
+        ...(row[6] && { ignored: true }),
+      });
   }
   return listing;
 }

@@ -11,6 +11,7 @@ import { createProgram } from "./program.ts";
 const EXIT_CODES: Record<ErrorCode, number> = {
   bad_input: 2,
   conflict: 1,
+  audit_failed: 1,
   journal_unreadable: 2,
   journal_unwritable: 1,
   session_closed: 1,

@@ -14,6 +14,7 @@ import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
 import type { PruneFlags } from "./prune.ts";
+import { type ReceiptFlags, withReceiptFlags } from "./receipt-flags.ts";
 import type { ReplayFlags } from "./replay.ts";
 import type { RewindFlags } from "./rewind.ts";
 import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
@@ -244,6 +245,12 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option("--name <name>", "a name to find the fork by")
     .action(async (session: string, flags: JsonFlag & { at: string }) =>
       finish(await (await import("./rewind.ts")).forkCommand(session, flags)),
+    );
+
+  withReceiptFlags(command("receipt", "sign what a session shows, or check such a receipt"))
+    .argument("[session]", SESSION)
+    .action(async (session: string | undefined, flags: ReceiptFlags) =>
+      finish(await (await import("./receipt.ts")).receiptCommand(session, flags)),
     );
 
   command("compare", "show where two runs part, and their totals side by side")

@@ -3,6 +3,8 @@
 import type { Comparison } from "../../audit/compare/compare.ts";
 import type { Audit } from "../../audit/findings.ts";
 import { openSource } from "../../audit/open-source.ts";
+import type { ReceiptCheck, ReceiptCheckOptions } from "../../audit/receipt/check.ts";
+import type { ReceiptEnvelope } from "../../audit/receipt/envelope.ts";
 import type { SessionAudit } from "../../audit/replay-all.ts";
 import { checkOptionNames } from "../../base/options.ts";
 import type { BlameLine } from "../../session/changes/blame.ts";
@@ -24,6 +26,8 @@ export interface Engine extends SessionEngine {
   blame(session: string, path: string): Promise<BlameLine[]>;
   /** Finds where two sessions or exported files part. */
   compare(a: string, b: string): Promise<Comparison>;
+  /** Audits a closed session, and signs what it shows. `key` is a private Ed25519 key in PEM. */
+  receipt(session: string, options: { key: string }): Promise<ReceiptEnvelope>;
   /** The lines of `lawful export`, each with its line break. */
   exportSession(session: string, options?: ExportSessionOptions): AsyncIterable<string>;
   importSession(file: string, options?: ImportSessionOptions): Promise<ImportedSession>;
@@ -54,6 +58,13 @@ class LibraryEngine extends LocalEngine implements Engine {
     return compareRuns(await openSource(this, a), await openSource(this, b));
   }
 
+  async receipt(session: string, options: { key: string }): Promise<ReceiptEnvelope> {
+    checkOptionNames("receipt", options, ["key"]);
+    const { issueReceipt } = await import("../../audit/receipt/issue.ts");
+    const { store, row } = await this.find(session);
+    return (await issueReceipt(store, row, this.host.home, options?.key)).envelope;
+  }
+
   async *exportSession(session: string, options: ExportSessionOptions = {}): AsyncGenerator<string> {
     yield* (await import("./transfer.ts")).exportedLines(this, session, options);
   }
@@ -67,4 +78,9 @@ export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
   checkOptionNames("openEngine", options, ["home", "database", "env"]);
   const { home, database, env } = options;
   return new LibraryEngine({ home, database, env });
+}
+
+/** It needs no engine and no home. `envelope` is a receipt's parsed JSON. */
+export async function checkReceipt(envelope: unknown, options: ReceiptCheckOptions): Promise<ReceiptCheck> {
+  return (await import("../../audit/receipt/check.ts")).checkEnvelope(envelope, { ...options });
 }

@@ -61,6 +61,7 @@ const STATUSES: Record<ErrorCode, number> = {
   conflict: 409,
   session_owned: 409,
   session_closed: 503,
+  audit_failed: 409,
   journal_unreadable: 500,
   journal_unwritable: 503,
 };

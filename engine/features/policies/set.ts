@@ -1,8 +1,10 @@
 // The policies of one session, and the JSON in which its journal keeps them. A set only ever grows at its end, so the
 // ids under which the past is remembered stay what they were.
+
 import * as z from "zod";
 import { keyMaker } from "../../../model/policies/compile.ts";
 import type { NamedPolicy, Policy, PolicyObjects } from "../../../model/policies/definition.ts";
+import { sha256 } from "../../core/texts.ts";
 import { loadPolicyFile, type PolicyFile, policiesAmong, policiesIn, tryExamples } from "./load.ts";
 import type { PolicySource } from "./source.ts";
 
@@ -41,6 +43,15 @@ export function keptText({ entries }: PolicySet): string {
     policy,
   }));
   return keyMaker()({ sources, policies });
+}
+
+/** The same on every machine. A policy with functions is known by its whole file, since they may use anything in it. */
+export function policyHashes({ entries }: PolicySet): { name: string; says: string; sha256: string }[] {
+  return entries.map(({ name, policy, source }) => {
+    // The bundler's comments name the files by their paths on this machine.
+    const code = hasFunctions(policy) && (source?.script.replace(/^\/\/ .*\n/gm, "") ?? null);
+    return { name, says: policy.says, sha256: sha256(JSON.stringify([shapeOf(policy), code])) };
+  });
 }
 
 /** Runs no code. */
