@@ -86,6 +86,15 @@ async function useFiles({ api }: Client, fs: string): Promise<void> {
   expect(await api(`DELETE ${fs}/new?recursive=true`)).toEqual({ deleted: true });
 }
 
+/** test/approvals/ has the sessions that ask. */
+async function useApprovals({ api, request }: Client): Promise<void> {
+  const approval = `/approvals/approval_${"0".repeat(32)}`;
+  expect(await api("GET /approvals")).toMatchObject({ data: [], total: 0 });
+  expect((await request(`GET ${approval}`)).status).toBe(404);
+  expect((await request(`POST ${approval}/approve`)).status).toBe(403);
+  expect((await request(`POST ${approval}/deny`)).status).toBe(409);
+}
+
 async function useMemories({ api, request }: Client): Promise<void> {
   const fields = `id name status source source_type sync_status is_readonly ${TIMES}`;
   const memory = `/memories/${(await api("POST /memories", { name: "docs" }, fields)).id}`;
@@ -199,6 +208,7 @@ test("every documented route answers as its schema says, with the fields that cl
 
   await useFiles(client, `/workspaces/${workspace_id}/fs`);
   await useMemories(client);
+  await useApprovals(client);
   await useBudget(client, `/budgets/${budget.id}`);
   await useOwnRoutes(client, session);
   await live.ended;

@@ -35,7 +35,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
     await sql(url, "DROP SCHEMA lawful CASCADE");
     // Within one process they start closer together.
     await Promise.all(Array.from({ length: 12 }, () => storeAt(url)));
-    expect(await sql(url, "SELECT number FROM lawful.version")).toEqual([{ number: 1 }]);
+    expect(await sql(url, "SELECT number FROM lawful.version")).toEqual([{ number: 2 }]);
   });
 
   test("a lease expires unless it is renewed, and a database restart gives its holder a full term", async () => {

@@ -130,7 +130,7 @@ export function showCommand(
       if (own !== null) turn = foldLatestTurn(turn, [own]);
       const result = own !== null && isTurnEnd(own) ? turnResult(turn, id, "") : null;
       const ending: TranscriptLine | null = result && {
-        tone: result.status === "answered" ? "good" : "bad",
+        tone: result.status === "answered" ? "good" : result.status === "waiting" ? "warning" : "bad",
         text: `${result.status}: ${result.message ?? tokens(result.usage)}, ${costInWords(result)}`,
       };
       let margin = String(event.sequence ?? "").padStart(5);
