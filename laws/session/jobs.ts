@@ -54,8 +54,9 @@ export const safe_job_survives_a_crash = sessionLaw({
     const isSafe = data.owner === "model" && toolOf(before, data.tool_name)?.replay === "safe";
     const isWanted = open !== undefined && !open.dismissed && open.job.stop.phase === "running";
     if (type === "job.restarted") return isSafe && isWanted && open.interrupted === true;
-    // A policy that has changed since the job started may refuse it.
-    const hasPolicy = (settingsOf(before).rules.policy?.length ?? 0) > 0;
+    // A policy that has changed since the job started may refuse it, and its approval is used up.
+    const { rules, policies } = settingsOf(before);
+    const hasPolicy = (rules.policy?.length ?? 0) > 0 || policies !== undefined;
     return !(input.type === "open" && input.rerunsJobs && isSafe && isWanted && !open.child && !hasPolicy);
   },
 });

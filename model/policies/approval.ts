@@ -2,8 +2,6 @@
 import * as z from "zod";
 import { Millis } from "../common/count.ts";
 
-export const DEFAULT_APPROVAL_TIMEOUT_MS = 7 * 24 * 60 * 60 * 1000;
-
 export const AnswerFacts = z.strictObject({
   /** Whether the question is open, and the answer names the hash of the arguments that it showed. */
   isForOpenQuestion: z.boolean(),

@@ -1,14 +1,13 @@
 // `run` and `resume`.
 
-import { isatty } from "node:tty";
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { readJsonc } from "../../base/jsonc.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { layerOfFlags, mergeLayers } from "../../base/settings/layers.ts";
-import type { OnApproval } from "../../features/approvals/types.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
+import { terminalApprover } from "../terminal/approver.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
 import { EXIT_CODES, type ExitSignal, exitCodeOf, SIGNALS } from "./exit-codes.ts";
 import { printEvent, printJson, printStderr } from "./output.ts";
@@ -58,18 +57,6 @@ function settingsOf(flags: RunFlags): Layer {
   if (!isLayer(outputSchema))
     throw badInput(`${flags.outputSchema} holds no JSON Schema; write an object, such as {"type": "object"}`);
   return { ...settings, outputSchema };
-}
-
-/** Asks one question at a time, if a person is there to answer. */
-function terminalApprover({ json }: RunFlags): OnApproval | undefined {
-  if (json || !isatty(0) || !isatty(2)) return undefined;
-  let asking: ReturnType<OnApproval>;
-  return (approval, { signal }) => {
-    asking = Promise.resolve(asking).then(async () =>
-      (await import("./approval-prompt.ts")).askAtTerminal(approval, signal),
-    );
-    return asking;
-  };
 }
 
 async function runLocally(

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { SETTING_KINDS } from "../../../model/permissions/setting-trust.ts";
-import { DEFAULT_APPROVAL_TIMEOUT_MS } from "../../../model/policies/approval.ts";
+import { DEFAULT_APPROVAL_TIMEOUT_MS } from "../../../model/session/schema/approvals.ts";
 import type { RuleSettings } from "../../../model/session/schema/config.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { CompactionSettings } from "./compaction.ts";

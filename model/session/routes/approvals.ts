@@ -1,8 +1,8 @@
 // Routes questions and their answers through the approval rule.
-import { answerVerdict, DEFAULT_APPROVAL_TIMEOUT_MS } from "../../policies/approval.ts";
+import { answerVerdict } from "../../policies/approval.ts";
 import { awaitsAnswer, ownQuestions, questionAbout, questionIdOf } from "../approval-lookup.ts";
 import type { Decision } from "../decision.ts";
-import type { Answer } from "../schema/approvals.ts";
+import { type Answer, DEFAULT_APPROVAL_TIMEOUT_MS } from "../schema/approvals.ts";
 import type { TextRef } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { OpenCall } from "../schema/state.ts";

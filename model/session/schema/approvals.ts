@@ -6,6 +6,8 @@ import { Spend } from "../../limits/spend-limit.ts";
 import { Id, ofTurn, Sha256, StoredCallPart, TextRef } from "./facts.ts";
 import { slot, type Topic } from "./topic.ts";
 
+export const DEFAULT_APPROVAL_TIMEOUT_MS = 7 * 24 * 60 * 60 * 1000;
+
 /** `writes` is there if the call has run already, and shows the changes that were put back. */
 const subject = { law: z.string(), says: TextRef, writes: TextRef.optional() };
 

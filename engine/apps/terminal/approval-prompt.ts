@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_REASON_LENGTH, userName } from "../../features/approvals/inbox.ts";
 import type { Approval, ApprovalAnswer } from "../../features/approvals/types.ts";
 import { describeQuestion } from "../../views/approval-text.ts";
-import { printStderr } from "./output.ts";
+import { printStderr } from "../cli/output.ts";
 
 const PROMPT = "Allow it? y, n [REASON], or l for later: ";
 /** How long what was typed before the question has to arrive, and be thrown away. */
