@@ -305,6 +305,7 @@ test("a command reads what it names, after links, globs and cd", () => {
     grep -r name --include='*.ts' .
     ls -la . data
     cp src/a.ts .
+    npm run data && make data
     git commit -m .env
     git commit -m "$MESSAGE"
     curl -H "Authorization: $TOKEN" "https://a.test/$PAGE"

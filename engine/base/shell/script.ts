@@ -26,10 +26,10 @@ import { type Inner, isStream, unwrap } from "./wrappers.ts";
 export const MAX_SCRIPT_LENGTH = 1_000_000;
 /** Of commands within commands, through any construct. */
 const MAX_DEPTH = 100;
-/** A step is a command, a variable that is copied, or 100 characters that are expanded or parsed. */
+/** A step is about one word, or 100 characters that are expanded or parsed. */
 const MAX_STEPS = 40_000;
-/** A longer loop counts as endless. */
-const MAX_ITERATIONS = 1000;
+/** A longer loop over numbers counts as endless. */
+const MAX_COUNTED = 100;
 
 export interface Invocation {
   words: readonly string[];
@@ -222,6 +222,7 @@ class ScriptReader implements Expander, Shell {
   }
 
   #expand(word: Bash.Word): string[] {
+this.#spend((word.parts?.length ?? 0) * (word.text.includes("{") ? 20 : 0.1));
     const words = expandWord(this, word);
     this.#spend(words.reduce((sum, { length }) => sum + (length + 10) / 100, 0));
     return words;
@@ -350,9 +351,9 @@ class ScriptReader implements Expander, Shell {
   }
 
   #forEach(items: readonly string[], run: (item: string) => void): string {
-    const isLong = items.length > MAX_ITERATIONS;
+    const isLong = items.length > MAX_COUNTED && items.every((item) => /^[\d\ufdd2]+$/.test(item));
     const count = this.#exits.length;
-    for (const item of isLong ? new Set(items) : items) {
+    for (const item of isLong ? [DIGITS] : items) {
       if (isLong || item.includes(MANY) || isFileSet(item)) this.#endlessly(() => run(item));
       else run(item);
       for (const scope of this.#exits.slice(count)) merge(this.scope, scope);
@@ -500,7 +501,7 @@ class ScriptReader implements Expander, Shell {
     const environment = Object.fromEntries(
       [...exported].map((name) => [name, variables.get(name)?.[0] ?? ANY]),
     );
-    this.#spend(exported.size / 10);
+    this.#spend(5 + exported.size / 10 + words.length);
     this.result.invocations.push({
       words,
       arguments: read,
@@ -609,7 +610,9 @@ class ScriptReader implements Expander, Shell {
     const [subcommand] = read.operands;
     if (read.name !== "git" || subcommand === undefined || !isLiteral(subcommand) || isGitCommand(subcommand))
       return null;
-    const [directory = ANY] = valuesOf(read, "-C").reduce(directoriesAfter, this.scope.directories);
+    // Asking git starts a process.
+this.#spend(MAX_STEPS / 50);
+const [directory = ANY] = valuesOf(read, "-C").reduce(directoriesAfter, this.scope.directories);
     const text =
       gitAliasIn(this.result.invocations, read, subcommand) ??
       (isLiteral(directory) ? this.#place.gitAlias(subcommand, directory) : null);

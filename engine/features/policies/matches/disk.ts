@@ -10,7 +10,10 @@ import { gitAlias } from "./git.ts";
 
 /** A glob with more matches stands for all such names below its folder. */
 const MAX_GLOB_MATCHES = 256;
+/** For all the globs of one call. */
 const MAX_GLOB_ENTRIES = 20_000;
+/** A directory and a path from it, each as long as the system allows. */
+const MAX_PATH_LENGTH = 8192;
 
 /** By question, each answer that is not the usual one. */
 export type DiskRecord = Record<string, Json>;
@@ -34,8 +37,8 @@ function orElse<Value>(fallback: Value, read: () => Value): Value {
   }
 }
 
-function expandGlob(pattern: string, directory: string, isWide: boolean): string[] {
-  const segments = pattern.split("/");
+function expandGlob(pattern: string, directory: string, isWide: boolean, seen: { entries: number }): string[] {
+const segments = pattern.split("/");
   const options = {
     dot: isWide,
     nocase: isWide,
@@ -52,21 +55,21 @@ function expandGlob(pattern: string, directory: string, isWide: boolean): string
   // Many stars make a match slow.
   if ((isWide && segments.includes("**")) || segments.some((segment) => segment.split("*").length > 5))
     return all;
-  let [found, entries] = [[""], 0];
+  let found = [""];
   for (const [at, matcher] of matchers.entries()) {
     const end = at === segments.length - 1 ? "" : "/";
     found = found.flatMap((folder) => {
       if (!matcher.hasMagic()) return folder + plain[at] + end;
       const names =
-        entries > MAX_GLOB_ENTRIES ? [] : orElse([], () => readdirSync(path.resolve(directory, folder)));
-      entries += names.length;
+        seen.entries > MAX_GLOB_ENTRIES ? [] : orElse([], () => readdirSync(path.resolve(directory, folder)));
+      seen.entries += names.length;
       return names
         .filter((name) => matcher.match(name))
         .sort()
         .map((name) => folder + name + end);
     });
   }
-  if (entries > MAX_GLOB_ENTRIES) return all;
+  if (seen.entries > MAX_GLOB_ENTRIES) return all;
   const existing = found.filter((file) => existsSync(file.startsWith("/") ? file : `${directory}/${file}`));
   return existing.length > MAX_GLOB_MATCHES ? all : existing;
 }
@@ -77,6 +80,7 @@ export class Disk implements ScriptPlace {
   readonly mirrors: readonly string[];
   readonly record: DiskRecord;
   readonly #isRecorded: boolean;
+  readonly #globbed = { entries: 0 };
   readonly #answers = new Map<string, Json>();
   readonly #realPaths = new Map<string, string>();
 
@@ -114,8 +118,7 @@ export class Disk implements ScriptPlace {
 
   realPath(absolute: string): string {
     const written = path.resolve(absolute);
-    return absolute.length > 4096
-      ? written
+    return absolute.length > MAX_PATH_LENGTH ? written
       : this.ask(`real ${absolute}`, written, () => this.#resolve(absolute));
   }
 
@@ -130,7 +133,7 @@ export class Disk implements ScriptPlace {
   glob(pattern: string, directory: string, isWide: boolean): string[] {
     const question = `${isWide ? "wide glob" : "glob"} ${pattern} in ${directory}/`;
     return this.ask(question, [], () =>
-      pattern.length > 4096 ? [] : expandGlob(pattern, directory, isWide),
+      pattern.length > MAX_PATH_LENGTH ? [] : expandGlob(pattern, directory, isWide, this.#globbed),
     );
   }
 

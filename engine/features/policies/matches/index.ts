@@ -46,6 +46,8 @@ interface Call {
   writes: PathUse[];
 }
 
+const MAX_PATHS = 3000;
+
 const NO: AtomFact = { truth: "no", times: 0 };
 
 function factOf(answer: Answer, times = 1): AtomFact {
@@ -97,14 +99,15 @@ function factFor({ data, test }: Atom, call: Call, disk: Disk): AtomFact {
     );
   }
   const uses = data.type === "reads" ? call.reads() : call.writes;
-  const matcher = uses.length > 0 ? new PathMatcher(data.globs, disk) : null;
+  if (uses.length > MAX_PATHS) return factOf("too_large");
+const matcher = uses.length > 0 ? new PathMatcher(data.globs, disk) : null;
   const answer = matcher !== null && some(uses, (use) => matcher.answerFor(use));
   return factOf(answer || (data.type === "reads" && (call.script?.unread ?? false)));
 }
 
 function readingOf(atoms: readonly Atom[], call: Call, disk: Disk): CallReading {
   const resolved = (uses: PathUse[]): string[] => {
-    const paths = uses.map((use) => joinedAsWritten(use.directory, use.path)).filter(isLiteral);
+const paths = uses.slice(0, MAX_PATHS).map((use) => joinedAsWritten(use.directory, use.path)).filter(isLiteral);
     return [...new Set(paths.map((file) => shownPath(disk.realPath(file), disk.directory)))];
   };
   const { name = "", input = {} } = call.tools.at(-1) ?? {};

@@ -10,8 +10,8 @@ import { DIGITS, isFileSet, isLiteral, isUnknown, LISTED } from "../../../base/s
 import { type Answer, some } from "./answer.ts";
 import type { Disk } from "./disk.ts";
 
-/** For all the folders that one call names. */
-const MAX_ENTRIES = 200_000;
+/** For one match, in all the folders that a call names. */
+const MAX_ENTRIES = 100_000;
 const MAX_CACHED_GLOBS = 1000;
 /** They are large, so they are looked into only if the call or the glob names them. */
 const SKIPPED_FOLDERS = new Set([".git", "node_modules", ".venv", "__pycache__"]);

@@ -10,6 +10,10 @@ import { holdsWorkingFiles, type PushSettings, pushSettings } from "./git.ts";
 const CHANGES_NO_COMMIT =
   /^(cd|pushd|echo|printf|pwd|ls|cat|true|set|export|test|\[|sleep|git (status|log|diff|show|add|remote|rev-parse|push))( |$)/;
 
+/** Each push looks through the programs before it. */
+const MAX_EARLIER = 200;
+const MAX_REFSPECS = 16;
+
 export interface Push {
   invocation: Invocation;
   /** What the same command runs before it. */
@@ -46,7 +50,8 @@ function branchAfter({ earlier, directory, disk }: Push): string | undefined {
 }
 
 function settingsOf(push: Push): PushSettings | null {
-  const { invocation, directory, disk } = push;
+const { invocation, directory, disk, earlier } = push;
+if (earlier.length > MAX_EARLIER) throw new CannotTell("earlier_command");
   const isRedirected =
     hasOption(invocation.arguments, "--git-dir", "--work-tree", "--config-env") ||
     valuesOf(invocation.arguments, "-c").some(
@@ -103,9 +108,11 @@ export function pushesWorkingFiles(push: Push): boolean {
   const { disk, earlier, directory } = push;
   const isHarmless = ({ arguments: read, words, ownWords }: Invocation): boolean =>
     ownWords.length < words.length || CHANGES_NO_COMMIT.test(`${read.name} ${read.operands[0]}`);
-  if (!earlier.every(isHarmless)) throw new CannotTell("earlier_command");
+  if (earlier.length > MAX_EARLIER || !earlier.every(isHarmless)) throw new CannotTell("earlier_command");
   if (disk.repositoryOf(directory) !== disk.repositoryOf(disk.directory)) return false;
-  return updatesOf(push).every(({ source }) => {
+  const updates = updatesOf(push);
+if (updates.length > MAX_REFSPECS) throw new CannotTell("too_large");
+return updates.every(({ source }) => {
     if (source === "") return true;
     const holds = disk.ask(`files of ${source}`, null, () =>
       holdsWorkingFiles(source, disk.directory, disk.home),
