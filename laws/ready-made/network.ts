@@ -95,10 +95,24 @@ export function noOutwardCallAfter(
 }
 
 const printsSecret = command([
-"gh auth token", "git credential fill", "vault read", "vault kv get", "op read", "op item get", "pass show",
-"kubectl get secret*", "aws secretsmanager get-secret-value", "aws ssm get-parameter* --with-decryption",
-"gcloud auth print-*", "gcloud secrets versions access", "az keyvault secret show",
+  "gh auth token",
+  "git credential fill",
+  "vault read",
+  "vault kv get",
+  "op read",
+  "op item get",
+  "pass show",
+  "kubectl get secret*",
+  "aws secretsmanager get-secret-value",
+  "aws ssm get-parameter* --with-decryption",
+  "gcloud auth print-*",
+  "gcloud secrets versions access",
+  "az keyvault secret show",
 ]);
 
-export const no_outward_call_after_secrets = noOutwardCallAfter(anyOf(secretFiles, { ...printsSecret, label: "a command that prints a secret" }), {
-says: "after reading a secret, from a file or a secret store, reach no other machine" });
+export const no_outward_call_after_secrets = noOutwardCallAfter(
+  anyOf(secretFiles, { ...printsSecret, label: "a command that prints a secret" }),
+  {
+    says: "after reading a secret, from a file or a secret store, reach no other machine",
+  },
+);

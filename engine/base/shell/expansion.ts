@@ -157,9 +157,10 @@ function alternativesOf(expander: Expander, word: Word): Piece[][] {
         : braceExpand(part.text, { braceExpandMax: MAX_ALTERNATIVES + 1 }).map((text) => [
             { text, kind: "glob" },
           ]);
-    if (alternatives.length * choices.length > MAX_ALTERNATIVES) [alternatives, choices] = [[[]], [[literal(MANY)]]];
-    
-if (choices.length === 1) for (const start of alternatives) start.push(...(choices[0] ?? []));
+    if (alternatives.length * choices.length > MAX_ALTERNATIVES)
+      [alternatives, choices] = [[[]], [[literal(MANY)]]];
+
+    if (choices.length === 1) for (const start of alternatives) start.push(...(choices[0] ?? []));
     else alternatives = alternatives.flatMap((start) => choices.map((choice) => [...start, ...choice]));
   }
   return alternatives;

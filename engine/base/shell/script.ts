@@ -222,7 +222,7 @@ class ScriptReader implements Expander, Shell {
   }
 
   #expand(word: Bash.Word): string[] {
-this.#spend((word.parts?.length ?? 0) * (word.text.includes("{") ? 20 : 0.1));
+    this.#spend((word.parts?.length ?? 0) * (word.text.includes("{") ? 20 : 0.1));
     const words = expandWord(this, word);
     this.#spend(words.reduce((sum, { length }) => sum + (length + 10) / 100, 0));
     return words;
@@ -611,8 +611,8 @@ this.#spend((word.parts?.length ?? 0) * (word.text.includes("{") ? 20 : 0.1));
     if (read.name !== "git" || subcommand === undefined || !isLiteral(subcommand) || isGitCommand(subcommand))
       return null;
     // Asking git starts a process.
-this.#spend(MAX_STEPS / 50);
-const [directory = ANY] = valuesOf(read, "-C").reduce(directoriesAfter, this.scope.directories);
+    this.#spend(MAX_STEPS / 50);
+    const [directory = ANY] = valuesOf(read, "-C").reduce(directoriesAfter, this.scope.directories);
     const text =
       gitAliasIn(this.result.invocations, read, subcommand) ??
       (isLiteral(directory) ? this.#place.gitAlias(subcommand, directory) : null);

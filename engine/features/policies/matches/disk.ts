@@ -37,8 +37,13 @@ function orElse<Value>(fallback: Value, read: () => Value): Value {
   }
 }
 
-function expandGlob(pattern: string, directory: string, isWide: boolean, seen: { entries: number }): string[] {
-const segments = pattern.split("/");
+function expandGlob(
+  pattern: string,
+  directory: string,
+  isWide: boolean,
+  seen: { entries: number },
+): string[] {
+  const segments = pattern.split("/");
   const options = {
     dot: isWide,
     nocase: isWide,
@@ -118,7 +123,8 @@ export class Disk implements ScriptPlace {
 
   realPath(absolute: string): string {
     const written = path.resolve(absolute);
-    return absolute.length > MAX_PATH_LENGTH ? written
+    return absolute.length > MAX_PATH_LENGTH
+      ? written
       : this.ask(`real ${absolute}`, written, () => this.#resolve(absolute));
   }
 

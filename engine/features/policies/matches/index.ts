@@ -100,14 +100,17 @@ function factFor({ data, test }: Atom, call: Call, disk: Disk): AtomFact {
   }
   const uses = data.type === "reads" ? call.reads() : call.writes;
   if (uses.length > MAX_PATHS) return factOf("too_large");
-const matcher = uses.length > 0 ? new PathMatcher(data.globs, disk) : null;
+  const matcher = uses.length > 0 ? new PathMatcher(data.globs, disk) : null;
   const answer = matcher !== null && some(uses, (use) => matcher.answerFor(use));
   return factOf(answer || (data.type === "reads" && (call.script?.unread ?? false)));
 }
 
 function readingOf(atoms: readonly Atom[], call: Call, disk: Disk): CallReading {
   const resolved = (uses: PathUse[]): string[] => {
-const paths = uses.slice(0, MAX_PATHS).map((use) => joinedAsWritten(use.directory, use.path)).filter(isLiteral);
+    const paths = uses
+      .slice(0, MAX_PATHS)
+      .map((use) => joinedAsWritten(use.directory, use.path))
+      .filter(isLiteral);
     return [...new Set(paths.map((file) => shownPath(disk.realPath(file), disk.directory)))];
   };
   const { name = "", input = {} } = call.tools.at(-1) ?? {};

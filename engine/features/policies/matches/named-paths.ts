@@ -29,7 +29,9 @@ const GIT_READS_NOTHING = names(
   "status check-ignore ls-files rm branch switch push pull fetch remote clean init tag",
 );
 /** The first operand is a subcommand, so `cargo test` does not name the folder `test`. */
-const HAS_SUBCOMMANDS = names("git npm pnpm yarn bun cargo go pip uv poetry docker kubectl gh terraform dotnet");
+const HAS_SUBCOMMANDS = names(
+  "git npm pnpm yarn bun cargo go pip uv poetry docker kubectl gh terraform dotnet",
+);
 /** The operands are names of tasks. */
 const RUNS_TASKS = names("make just rake mvn gradle gradlew");
 const INTERPRETERS = names("python node perl ruby php deno bun");
@@ -78,8 +80,10 @@ function operandsRead({ arguments: read, words, ownWords, input }: Invocation): 
     return operands.slice(0, -1);
   const isGitGrep = name === "git" && operands[0] === "grep";
   if (RUNS_TASKS.has(name)) return operands.filter((word) => !/^\w+$/.test(word));
-const subcommands = /^(npm|pnpm|yarn|bun)$/.test(name) && operands[0] === "run" ? 2 : Number(HAS_SUBCOMMANDS.has(name));
-if (!TAKES_PATTERN.has(name) && !isGitGrep) return operands.filter((word, at) => at >= subcommands || !/^[\w:-]+$/.test(word));
+  const subcommands =
+    /^(npm|pnpm|yarn|bun)$/.test(name) && operands[0] === "run" ? 2 : Number(HAS_SUBCOMMANDS.has(name));
+  if (!TAKES_PATTERN.has(name) && !isGitGrep)
+    return operands.filter((word, at) => at >= subcommands || !/^[\w:-]+$/.test(word));
   const isGiven = hasOption(read, ...(/^[jy]q$/.test(name) ? ["-f"] : ["-e", "-f", "--files"]));
   const rest = operands.slice(isGitGrep ? 1 : 0);
   const files = isGiven || rest[0]?.includes(MANY) ? rest : rest.slice(1);

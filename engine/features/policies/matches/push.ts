@@ -50,8 +50,8 @@ function branchAfter({ earlier, directory, disk }: Push): string | undefined {
 }
 
 function settingsOf(push: Push): PushSettings | null {
-const { invocation, directory, disk, earlier } = push;
-if (earlier.length > MAX_EARLIER) throw new CannotTell("earlier_command");
+  const { invocation, directory, disk, earlier } = push;
+  if (earlier.length > MAX_EARLIER) throw new CannotTell("earlier_command");
   const isRedirected =
     hasOption(invocation.arguments, "--git-dir", "--work-tree", "--config-env") ||
     valuesOf(invocation.arguments, "-c").some(
@@ -111,8 +111,8 @@ export function pushesWorkingFiles(push: Push): boolean {
   if (earlier.length > MAX_EARLIER || !earlier.every(isHarmless)) throw new CannotTell("earlier_command");
   if (disk.repositoryOf(directory) !== disk.repositoryOf(disk.directory)) return false;
   const updates = updatesOf(push);
-if (updates.length > MAX_REFSPECS) throw new CannotTell("too_large");
-return updates.every(({ source }) => {
+  if (updates.length > MAX_REFSPECS) throw new CannotTell("too_large");
+  return updates.every(({ source }) => {
     if (source === "") return true;
     const holds = disk.ask(`files of ${source}`, null, () =>
       holdsWorkingFiles(source, disk.directory, disk.home),
