@@ -2,6 +2,7 @@
 // and reads only what has changed. It writes nothing outside the store.
 import { hash as hashOf } from "node:crypto";
 import { lstatSync, type Stats } from "node:fs";
+import { availableParallelism } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Minimatch } from "minimatch";
 import { stampIsTrusted } from "../../../model/workspace/checkpoint.ts";
@@ -9,6 +10,7 @@ import { entriesOf, hashOfFile, isMissingFileError, realPathOf } from "../disk/d
 import { toRawPath, toText } from "../disk/snapshot.ts";
 import { bytesOf, hashOfStats, isUnreadableError, MAX_STORED_BYTES, mayBeOpenHere } from "./contents.ts";
 import { addWithFolders, type IgnoreScope, ignoreFileIn, scopeAbove, scopeIn } from "./repository.ts";
+import { type Stamp, StatThread } from "./stat-thread.ts";
 import type { CheckpointStore } from "./store.ts";
 import { type Entry, entryAt, UNCOVERED } from "./tree.ts";
 
@@ -19,6 +21,8 @@ const MAX_ENTRIES = 1_000_000;
 const SMALL_FILE_BYTES = 64 * 1024;
 /** What one scan reads of larger files, with and without keeping them. */
 const MAX_READ_BYTES = { kept: 2048 * MiB, hashed: 512 * MiB };
+/** With fewer, a second thread costs more than it saves. */
+const MIN_FILES_FOR_THREAD = 5000;
 const YIELD_EVERY_MS = 10;
 const NO_THROW = { throwIfNoEntry: false } as const;
 
@@ -50,6 +54,7 @@ interface Scan extends Omit<ScanRequest, "only">, Omit<ScannedTree, "digest"> {
   yieldedAt: number;
   entries: number;
   readableBytes: number;
+  thread: StatThread | null;
 }
 
 /** A name in a folder, as the last scan saw it. */
@@ -62,6 +67,8 @@ class Item {
   isIgnored: boolean | undefined;
   /** The coverage under which an ignored item was last found to be left out. */
   leftOutAt = -1;
+  /** Its place in the list of the thread that shares the scan, or -1. */
+  threadIndex = -1;
   readonly name: string;
   /** Absolute. */
   readonly path: string;
@@ -79,7 +86,7 @@ class Item {
     this.systemPath = /[\x80-\xff]/.test(path) ? toRawPath(path) : path;
   }
 
-  isUnchanged({ ctimeMs, mtimeMs, ino, size, mode }: Stats): boolean {
+  isUnchanged({ ctimeMs, mtimeMs, ino, size, mode }: Stamp): boolean {
     const isSameFile = ino === this.#ino && size === this.#size && mode === this.#mode;
     return ctimeMs === this.#ctimeMs && mtimeMs === this.#mtimeMs && isSameFile;
   }
@@ -127,6 +134,8 @@ export class Scanner {
   /** Rises whenever more is to be covered. */
   #coverage = 0;
   #memory: { top: Item; above: IgnoreScope; sweeps: number } | null = null;
+  /** It serves the items under `top`, which were this many files when it started. */
+  #helper: { thread: StatThread; top: Item; files: number } | null = null;
   readonly #sessions = new Set<string>();
 
   /** The scanner must be the only one that puts anything through this `store` object. */
@@ -169,17 +178,44 @@ export class Scanner {
       };
       // What it remembers is only right if the whole scan succeeds.
       this.#memory = null;
-      const tree = await this.#scanTop(memory.top, memory.above, request);
+      const thread = this.#helper?.top === memory.top && !request.only ? this.#helper.thread : null;
+      thread?.begin();
+      const tree = await this.#scanTop(memory.top, memory.above, request, thread).finally(() =>
+        thread?.end(),
+      );
       if (!this.#store.keep(request.session, tree.digest, memory.sweeps)) continue;
       this.#memory = { ...memory, sweeps };
+      this.#renewThread(memory.top, tree.files);
       return tree;
     }
     throw new Error("other processes kept freeing the contents");
   }
 
-  async #scanTop(top: Item, above: IgnoreScope, { only, ...request }: ScanRequest): Promise<ScannedTree> {
+  close(): void {
+    this.#helper?.thread.close();
+    this.#helper = null;
+  }
+
+  #renewThread(top: Item, files: number): void {
+    const isCurrent = this.#helper?.top === top && files < 1.2 * this.#helper.files;
+    if (isCurrent || files < MIN_FILES_FOR_THREAD || availableParallelism() < 2) return;
+    this.close();
+    try {
+      this.#helper = { thread: new StatThread(listForThread(top, [])), top, files };
+    } catch {
+      // The scan needs no thread.
+    }
+  }
+
+  async #scanTop(
+    top: Item,
+    above: IgnoreScope,
+    { only, ...request }: ScanRequest,
+    thread: StatThread | null,
+  ): Promise<ScannedTree> {
     const scan: Scan = {
       ...request,
+      thread,
       only: only ? new Set() : null,
       startedMs: Date.now(),
       yieldedAt: performance.now(),
@@ -331,7 +367,9 @@ export class Scanner {
     for (const item of folder.items.values()) {
       if (looks++ % 128 === 0) await this.#pause(scan);
       const before = item.entry;
-      if (scan.only && before !== undefined && !scan.only.has(item.path)) {
+      const isFile = item.folder === null && before !== UNCOVERED;
+      const stamp = isFile && item.threadIndex >= 0 && scan.thread?.stampOf(item.threadIndex);
+      if (stamp ? item.isUnchanged(stamp) : scan.only && before !== undefined && !scan.only.has(item.path)) {
         countIn(scan, item);
         continue;
       }
@@ -395,4 +433,13 @@ function countIn(scan: Scan, { entry, folder }: Item): void {
     scan.files++;
     if (!entry.stored) scan.unkept++;
   }
+}
+
+/** Adds the files below this item to `paths`, and tells each its place. */
+function listForThread(item: Item, paths: string[]): string[] {
+  const isListed =
+    item.folder === null && item.entry && item.entry !== UNCOVERED && item.systemPath === item.path;
+  item.threadIndex = isListed ? paths.push(item.path) - 1 : -1;
+  for (const inner of item.folder?.items.values() ?? []) listForThread(inner, paths);
+  return paths;
 }

@@ -91,7 +91,9 @@ export class Directory {
     if (members.get(sessionId) === this) members.delete(sessionId);
     for (const [work, { lineage }] of running) if (lineage[0] === sessionId) running.delete(work);
     this.#release();
-    if (this.#shared.holders === 0) this.store.close();
+    if (this.#shared.holders > 0) return;
+    this.#scanner.close();
+    this.store.close();
   }
 
   /** Runs `use` while no other session scans. */
