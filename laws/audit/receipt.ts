@@ -1,4 +1,4 @@
-import { AuditTally, auditVerdict } from "../../model/audit/audit.ts";
+import { AuditTally, auditIsOk, auditVerdict } from "../../model/audit/audit.ts";
 import { AuditedJournal, receiptRefusal, TestEvidence, testStanding } from "../../model/audit/receipt.ts";
 import { law } from "../law.ts";
 
@@ -16,6 +16,18 @@ export const receipt_needs_a_whole_derivation = law({
   },
 });
 
+export const receipt_refusal_is_true = law({
+  says: "the reason for which a receipt is refused is true of the journal",
+  restates: true,
+  forAll: { journal: AuditedJournal },
+  holds: ({ journal }) => {
+    const refusal = receiptRefusal(journal);
+    if (refusal === "audit_failed") return !auditIsOk(journal.verdict);
+    if (refusal === "not_derived") return journal.recordsNotDerived > 0;
+    return refusal === null || (refusal === "redacted" && journal.isRedacted);
+  },
+});
+
 export const receipt_vouches_only_for_tested_files = law({
   says: "a receipt gives a verdict on its files only if the tests ran on those very files, and says passed only if every test did",
   forAll: { tests: TestEvidence },
@@ -25,6 +37,7 @@ export const receipt_vouches_only_for_tested_files = law({
     return (
       (standing === "passed" || standing === "failed") === isOfTheseFiles &&
       (standing === "passed") === (isOfTheseFiles && tests.verdict === "passes") &&
+      (standing === "outdated") === (tests.verdict !== null && tests.changedSince) &&
       (standing === "not_run") === (tests.verdict === null)
     );
   },
