@@ -159,6 +159,8 @@ await bundle({
   target: "es2022",
   minify: true,
   lineLimit: FOR_NODE.lineLimit,
+  // A report is passed on without the package's file of notices.
+  banner: { js: `/* This includes Preact.\n\n${readFileSync("node_modules/preact/LICENSE", "utf8")}*/` },
   logLevel: "warning",
 });
 

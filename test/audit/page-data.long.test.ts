@@ -12,10 +12,10 @@ import { awaitFile, bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { ROOT } from "../support/project.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
-import { billing, call, MODELS, say, together } from "../support/strict-provider.ts";
+import { billing, call, MODELS, refuse, say, together } from "../support/strict-provider.ts";
 import { outgrown } from "./outgrown.ts";
 import { afterRun, dataOf, type Library, reportOf } from "./reports.ts";
-import { collect, fileOf, linesOf } from "./tree.ts";
+import { collect, fileOf, linesOf, treeRun } from "./tree.ts";
 
 test("only its owner can read a report, and one that cannot be written is bad input", async () => {
   const it = await afterRun([say("Done.")]);
@@ -102,6 +102,46 @@ test("the cost prices each kind of token at its own rate, and names the source o
   ]);
   expect((await spendersOf("anthropic/claude-sonnet-9"))[0].prices).toMatch(/a similar model, claude-sonnet/);
   expect(await spendersOf("compat/no-such-model")).toMatchObject([{ prices: null }]);
+});
+
+test("where the provider gives no count, the cost is the engine's estimate, as in the run's result", async () => {
+  const it = await library([together(say("Done."), billing({ input_tokens: 0, output_tokens: 0 }))]);
+  const { cost_usd } = await (await it.create({ model: MODELS.anthropic })).run("the task");
+  expect(cost_usd).toBeGreaterThan(0);
+  expect((await dataOf(it)).data.spenders).toMatchObject([{ uncounted: 1, cost: cost_usd }]);
+});
+
+test("tests that passed before the last change are not green, and an undo is said first", async () => {
+  const settings = { verify: "true" };
+  const failed = await afterRun([bash("touch a"), refuse(401)], { settings });
+  expect((await dataOf(failed)).data.turns[0].tests).toMatchObject({
+    tone: "quiet",
+    verdict: "Passed earlier",
+  });
+
+  const undone = await afterRun([bash("touch a"), say("Done.")], { settings });
+  await undone.session.undo();
+  const { data, changes } = await dataOf(undone);
+  expect(data.turns).toMatchObject([
+    { outcome: { tone: "warning", text: expect.stringMatching(/^An undo/) }, tests: { tone: "quiet" } },
+  ]);
+  expect(changes.map(({ change }) => change)).toEqual(["added", "deleted"]);
+});
+
+test("a missing subagent makes the totals partial", async () => {
+  const it = await treeRun();
+  const source = { ...it.source, children: async () => [] };
+  const { data } = await dataOf(it, source, { audit: await auditJournal(source) });
+  expect(data.damage).toMatchObject([{ childId: it.child }]);
+});
+
+test("a cell's calls are shown inside it, and its edit as a diff", async () => {
+  const code = 'fs.edit("a.txt", "two", "2")\nbash("echo NESTED")';
+  const { data, phrase, changes } = await dataOf(
+    await afterRun([call("python", { code }), say("Done.")], {}, FILES),
+  );
+  expect(data.calls[0].nested.map((id) => phrase(data.calls[id].name))).toEqual(["edit_file", "bash"]);
+  expect(changes).toMatchObject([{ path: "a.txt", patch: expect.stringContaining("-two\n+2") }]);
 });
 
 /** Holds the report's requests against what the provider received. */

@@ -65,6 +65,16 @@ function unfinishedAs(isDamaged: boolean, isRunning: boolean): Omit<Status, "pla
   return isRunning ? { tone: "plain", text: "Running" } : { tone: "warning", text: "Unfinished" };
 }
 
+/** Only the audit notices that a subagent's journal is missing, or lacks its end. */
+function withSubagentsLost(met: readonly Damage[], audit: Audit | undefined): Damage[] {
+  const lost = (audit?.findings ?? []).flatMap(({ kind, child_id: childId, child_sequence = 1, message }) =>
+    kind === "tampered" && childId !== undefined && met.every((damage) => damage.childId !== childId)
+      ? [{ childId, sequence: child_sequence, message: sanitizeForTerminal(message) }]
+      : [],
+  );
+  return [...met, ...lost];
+}
+
 class ReportBuilder {
   readonly #source: JournalSource;
   readonly #tables: Tables = { phrases: new PhraseTable(), texts: new TextTable() };
@@ -140,7 +150,7 @@ class ReportBuilder {
     return {
       session: { id, name, redacted, models: [...this.#models], cwd: this.#cwd },
       verdict: audit === undefined ? null : verdictOf(audit, ownDamage, own.entries.length, laws),
-      damage: this.#damage,
+      damage: withSubagentsLost(this.#damage, audit),
       turns: this.#turns.turns(own.markCuts(), unfinishedAs(ownDamage !== null, isRunning)),
       children: subagents.rows(),
       entries: this.#entries,

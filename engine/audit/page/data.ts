@@ -199,6 +199,8 @@ export interface Spender {
   /** Where its prices are from, or null if it has none. */
   prices: string | null;
   requests: number;
+  /** The requests whose tokens the provider did not count, so that they are estimated. */
+  uncounted: number;
   tokens: number;
   cost: number;
 }

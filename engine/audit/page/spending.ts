@@ -38,10 +38,11 @@ function listedSourceOf(model: string): string {
   return assumed === undefined ? "list prices" : `the list prices of a similar model, ${assumed}`;
 }
 
-function added(spender: Spender, more: Pick<Spender, "requests" | "tokens" | "cost">): Spender {
+function added(spender: Spender, more: Omit<Spender, "name" | "prices">): Spender {
   return {
     ...spender,
     requests: spender.requests + more.requests,
+    uncounted: spender.uncounted + more.uncounted,
     tokens: spender.tokens + more.tokens,
     cost: spender.cost + more.cost,
   };
@@ -60,14 +61,21 @@ export class Spending {
     const spent = spentIn(context);
     if (spent?.usage === undefined) return;
     const { by, usage } = spent;
-    if (promptTokens(usage) + usage.output_tokens === 0) return;
+    const reported = promptTokens(usage) + usage.output_tokens;
+    // Where the provider gave no count, the engine billed its own estimate.
+    const bill =
+      type === "output.message.completed" && "bill" in context.input ? context.input.bill : undefined;
+    const estimate = bill !== undefined && bill.tokens > reported ? bill : undefined;
+    const all = estimate?.tokens ?? reported;
+    if (all === 0) return;
 
-    const billionths = costOf(by, usage, this.#prices, new Date(context.record.ts));
+    const priced = costOf(by, usage, this.#prices, new Date(context.record.ts));
+    const billionths = priced === null ? null : (estimate?.usd ?? priced);
     const cost = billionths === null ? null : inUnits("usd", billionths);
     const tokens = {
       cacheRead: usage.cache_read_tokens,
       cacheWrite: usage.cache_creation_tokens,
-      input: usage.input_tokens,
+      input: usage.input_tokens + all - reported,
       output: usage.output_tokens,
     };
     this.charges.push({ place, at, tokens, cost });
@@ -78,11 +86,14 @@ export class Spending {
       name: sanitizeForTerminal(by),
       prices: cost === null ? null : isGiven ? "the prices setting" : listedSourceOf(by),
       requests: 0,
+      uncounted: 0,
       tokens: 0,
       cost: 0,
     };
-    const all = promptTokens(usage) + usage.output_tokens;
-    this.spenders.set(key, added(spender, { requests: 1, tokens: all, cost: cost ?? 0 }));
+    this.spenders.set(
+      key,
+      added(spender, { requests: 1, uncounted: estimate ? 1 : 0, tokens: all, cost: cost ?? 0 }),
+    );
   }
 }
 

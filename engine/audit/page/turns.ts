@@ -87,9 +87,21 @@ function concernIn({ context: { event } }: SeenEvent): string | null {
   return type === "protected.restored" ? "Protected files were changed" : null;
 }
 
+function outdated(tests: TestRun | null): TestRun | null {
+  if (tests?.tone !== "good") return tests;
+  return {
+    ...tests,
+    tone: "quiet",
+    verdict: "Passed earlier",
+    text: `${tests.text}, but files may have changed since`,
+  };
+}
+
 /** An answer is good only if nothing speaks against it, and what does comes first. */
 function finished({ end, waiting, ...draft }: TurnDraft, unfinished: Omit<Status, "place">): Turn {
-  const turn = { ...draft, endedAt: end?.place ?? null };
+  // Only an answer waits for the tests to cover the final files.
+  const tests = end?.tone === "good" ? draft.tests : outdated(draft.tests);
+  const turn = { ...draft, tests, endedAt: end?.place ?? null };
   if (end?.tone !== "good")
     return { ...turn, outcome: end ?? waiting ?? { ...unfinished, place: turn.place } };
   const against = [turn.tests, ...turn.concerns].find(
@@ -131,6 +143,11 @@ export class TurnList {
         const abandoned = abandonedIn(seen, data);
         return (turn) => Object.assign(turn, ended).concerns.push(...abandoned);
       }
+      case "undo.completed":
+        return (turn) => {
+          turn.tests = outdated(turn.tests);
+          turn.concerns.push({ tone: "warning", text: "An undo has changed the files since", place });
+        };
       case "turn.blocked":
       case "turn.unblocked": {
         const waiting =

@@ -17,7 +17,7 @@ type Judgement = Pick<ReportVerdict, "tone" | "headline" | "detail">;
 const WORDS: Record<Audit["verdict"], string> = {
   passed: "Passed",
   passed_in_part: "Passed in part",
-  undetermined: "May differ",
+  undetermined: "Undetermined",
   would_differ: "Would differ",
   unknown_version: "Failed",
   failed: "Failed",
@@ -51,7 +51,11 @@ function judgementOf(audit: Audit, findings: readonly AuditFinding[], soundEvent
   }
   if (audit.verdict === "undetermined") {
     const detail = "The journal is sound, and lacks the facts to tell in these places:";
-    return { tone: "warning", headline: "Other settings may have changed the run", detail };
+    const isAboutLaws = audit.undetermined.some((doubt) => "law" in doubt);
+    const headline = isAboutLaws
+      ? "A policy may have been broken"
+      : "Other settings may have changed the run";
+    return { tone: "warning", headline, detail };
   }
   if (!audit.ok) {
     const detail = "The hash chain is whole, but the replay found this:";

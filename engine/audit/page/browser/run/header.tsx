@@ -100,7 +100,8 @@ export function RunHeader({ actions }: { actions: ComponentChildren }) {
       {damage !== null && (
         <Notice tone="bad">
           <b>
-            {run.damagePlace === null ? "A subagent's journal" : "The journal"} is damaged or was changed.
+            {run.damagePlace === null ? "A subagent's journal" : "The journal"} is damaged, incomplete or was
+            changed.
           </b>{" "}
           Only the part before the damage is shown, so every list and total is partial.{" "}
           <Link to={to("timeline", damage)}>Go to the damage</Link>

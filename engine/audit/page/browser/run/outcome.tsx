@@ -117,7 +117,7 @@ function Spending() {
       title="Cost"
       aside={<span class="faint">{totals.filter(Boolean).join(", ")}</span>}
     >
-      {spenders.map(({ name, prices, requests, tokens: used, cost }) => (
+      {spenders.map(({ name, prices, requests, uncounted, tokens: used, cost }) => (
         <div key={`${name} ${prices}`} class="item">
           <span class="item-head">
             <span class="truncate grow" title={name}>
@@ -128,6 +128,8 @@ function Spending() {
           <span class="faint">
             {many(requests, "request")} · {many(used, "token")} ·{" "}
             {prices === null ? "give its price in the prices setting" : `from ${prices}`}
+            {uncounted > 0 &&
+              ` · the tokens of ${many(uncounted, "request")} are estimated, as the provider gave no count`}
           </span>
         </div>
       ))}
@@ -183,7 +185,7 @@ function Verdict({
           <span class="faint">{says}</span>
         </div>
       ))}
-      <div class="item faint scope">
+      <div class="item scope">
         {scope.map((line) => (
           <p key={line}>{line}</p>
         ))}
