@@ -4,9 +4,7 @@ import { leavesOf } from "../../../model/policies/formula.ts";
 import type { CompiledPolicy, Machine } from "../../../model/policies/rules.ts";
 import type { Truth } from "../../../model/policies/truth.ts";
 import { decide } from "../../../model/session/decide.ts";
-import { recordingCode } from "../../../model/session/policy-past.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
-import type { UserAnswers } from "../../../model/session/schema/policies.ts";
 import { sessionLaw } from "../../session-law.ts";
 import { applies, conditionHolds, type History, historyIn } from "../policy-history.ts";
 import { appliesTo, callNamed, judgedBy, monitoring, NO_START_AGAINST_A_POLICY } from "../policy-monitor.ts";
@@ -185,15 +183,13 @@ export const own_conditions_replay_without_their_code = sessionLaw({
   says: "the recorded answers of a user's functions give the same decision again, and without them no call that needs one starts",
   reads: "records",
   holdsAfter(_, { before, input, events }) {
-    const userAnswers: UserAnswers = [];
-    decide(before, input, recordingCode(REMEMBERING_CODE, userAnswers));
     const allows = ({ type, data }: Event): boolean => type === "policy.judged" && data.verdict === "allow";
-    const blind = decide(before, input);
+    const blind = decide(before, { ...input, userAnswers: [] });
     const memoryIn = (given: readonly Event[]) =>
       given.findLast(({ next }) => next.policyPast)?.next.policyPast?.memory;
     const isStepped = input.policyPast === undefined && memoryIn(events) !== undefined;
     return (
-      JSON.stringify(decide(before, { ...input, userAnswers })) === JSON.stringify(events) &&
+      JSON.stringify(decide(before, input, REMEMBERING_CODE)) === JSON.stringify(events) &&
       !blind.some(allows) &&
       (!isStepped || memoryIn(blind)?.remembered?.c0 === null)
     );
@@ -218,4 +214,12 @@ export const tests_are_trusted_only_on_fresh_files = sessionLaw({
   },
   ...IN_POLICY_WORLDS,
   worlds: ["policy_checkpoints"],
+});
+
+export const added_policies_bind_waiting_jobs = sessionLaw({
+  says: "a job that a crash cut was not read for a policy that is added since, so it does not run again",
+  reads: "records",
+  holds: (_, { type }, { config }) => type !== "job.restarted" || config?.policies?.policies.length === 1,
+  ...IN_POLICY_WORLDS,
+  worlds: ["policy_added"],
 });

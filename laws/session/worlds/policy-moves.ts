@@ -20,6 +20,7 @@ import {
   type WorldState,
 } from "./state.ts";
 import { TASK_MOVES } from "./task-moves.ts";
+import { USER_MOVES } from "./user-moves.ts";
 import { WORK_MOVES } from "./work-moves.ts";
 
 const intentOf = (facts: CallFacts): Intent => ({ ...RUN, facts });
@@ -135,6 +136,11 @@ export const POLICY_MOVES = {
       const heldFacts = Object.fromEntries([...Object.keys(calls), OTHERS_CALL].map((id) => [id, {}]));
       return phase === "interrupted" ? [{ type: "resume", turnId: freshId(state, "turn"), heldFacts }] : [];
     },
+  },
+  add_policies: {
+    says: "The session is opened with more policies",
+    choices: (state, world) =>
+      state.session.config === world.config ? USER_MOVES.reconfigure.choices(state, world) : [],
   },
   nest_any_class: {
     says: "Code in the kernel makes a call",

@@ -115,7 +115,21 @@ const IN_A_COPY = inForce(
   [callOf("slow", "sends", { yes: ["m2"] })],
 );
 
+const FEW = { few: policy({ says: "send twice", deny: SEND, when: atLeast(2, SEND) }) };
+const sending = (policies: Record<string, Policy>): World<Move> =>
+  policyWorld({
+    name: "policy_added",
+    ...inForce(policies, [SENDS]),
+    hasJobs: true,
+    opening: ["call_any_class", "alarm"],
+    moves: ["crash_before_checkpoint", "add_policies"],
+  });
+
 export const POLICY_WORLDS: World<Move>[] = [
+  {
+    ...sending(FEW),
+    otherConfigs: [sending({ ...FEW, added: policy({ says: "never push", deny: PUSH }) }).config],
+  },
   policyWorld({
     name: "policy_tests",
     ...inForce(TESTED, [PUSHES, TESTS]),
@@ -179,6 +193,7 @@ export const POLICY_WORLDS: World<Move>[] = [
   policyWorld({
     name: "policy_remembered",
     ...REMEMBERED,
+    policies: { ...REMEMBERED.policies, isReplayed: true },
     moves: ["call_any_class", "nest_any_class", "work_fails_unchanged", "another_call_edits"],
   }),
 ].map((world) => ({ ...world, isSmall: true }));

@@ -37,6 +37,8 @@ export interface CallClass {
 export interface WorldPolicies {
   calls: readonly CallClass[];
   code: UserCode;
+  /** Each input is decided from the recorded answers of `code`, as in replay. */
+  isReplayed?: boolean;
   /** The facts of the calls that other moves make, by the tool's name. */
   factsOf?(tool: string): CallFacts;
   /** After so many changes to what the conditions remember, no more calls are made. */

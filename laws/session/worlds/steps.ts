@@ -2,10 +2,12 @@
 
 import { decide } from "../../../model/session/decide.ts";
 import { NEW_SESSION } from "../../../model/session/evolve.ts";
+import { recordingCode } from "../../../model/session/policy-past.ts";
 import { rewindTargetAt, trackJobEnds } from "../../../model/session/rewind-target.ts";
 import type { Funds } from "../../../model/session/schema/budgets.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
+import type { UserAnswers } from "../../../model/session/schema/policies.ts";
 import { type FoldedRecord, fold } from "../follow.ts";
 import { APPROVAL_MOVES } from "./approval-moves.ts";
 import { CHECKPOINT_MOVES } from "./checkpoint-moves.ts";
@@ -66,7 +68,13 @@ function take(world: World, state: WorldState, move: Step["move"], choice: Choic
   if (state.funds) input.funds = state.funds;
   if (world.spending) input.spending = world.spending;
   try {
-    const events = decide(state.session, input, world.policies?.code);
+    const { code, isReplayed } = world.policies ?? {};
+    if (code && isReplayed) {
+      const answers: UserAnswers = [];
+      decide(state.session, input, recordingCode(code, answers));
+      input.userAnswers = answers;
+    }
+    const events = decide(state.session, input, isReplayed ? undefined : code);
     const record = fold(state.session, input, events);
     // The loop journals nothing of an input that decides nothing.
     if (events.length === 0) return { move, record, state };

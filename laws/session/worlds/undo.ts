@@ -49,7 +49,8 @@ export const UNDO_MOVES = {
 } satisfies Record<string, MoveKind>;
 
 export const UNDO_WORLD: World<
-  keyof (typeof UNDO_MOVES & typeof USER_MOVES & typeof WORK_MOVES & typeof PROVIDER_MOVES)
+  | keyof (typeof UNDO_MOVES & typeof USER_MOVES & typeof WORK_MOVES & typeof PROVIDER_MOVES)
+  | "crash_before_checkpoint"
 > = {
   name: "undo",
   config: configWith({ maxRounds: 1 }, { checkpoints: true }),
@@ -60,7 +61,7 @@ export const UNDO_WORLD: World<
     "answer",
     "work_returns",
     "alarm",
-    "crash",
+    "crash_before_checkpoint",
     "command",
     "undo",
     "undo_writes",

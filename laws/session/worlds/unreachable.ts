@@ -6,6 +6,14 @@ export const UNREACHABLE: Record<string, string> = {
   "clock.ts: work !== undefined is false":
     "The loop brings a report for each piece of work that a due alarm reads.",
   "lookup.ts: the right side of traitsOf(config, call.name)?.detaches ?? false": TOOL_IS_KNOWN,
+  "policy-past.ts: the right side of memories ?? null":
+    "The first step of a condition is never recorded as the same.",
+  "policy-past.ts: context === undefined is true": "The past is stepped only in a session with policies.",
+  'policy-past.ts: "checkpoint" in input is false':
+    "A checkpoint is taken only from an input that brings one.",
+  "policy-past.ts: the right side of state.watchedCalls ?? {}": "A watched call has just been found there.",
+  "routes/policies.ts: machine === undefined is true":
+    "A policy names only conditions that were compiled with it.",
   "routes/budgets.ts: the right side of budget[name] ?? budget.limit":
     "A meter names the soft limit only of a budget that has one.",
   'routes/cells.ts: turnOf(decision, call.startedAt) !== "busy" is true':

@@ -7,9 +7,18 @@ const REPORT = "a report is used only past its deadline, and the loop brings one
 const FIELD = "the other kinds lack the field, and a missing value is treated as the alternative is";
 const STATUS =
   "only the status of the settled call is read, and that depends on neither its progress nor its attempts";
+const VERSIONS = "the versions of a past need only rise";
 const VERSION = "no decision reads it: the engine stamps records with it, and the frozen journals test that";
 
 export const EQUIVALENT_IN_SESSION: Record<string, string> = {
+  "policy-past NO_PAST: 0 -> 1": VERSIONS,
+  "policy-past pastAfter: 1 -> 2": VERSIONS,
+  "policy-past pastAfter: context === undefined -> false": UNREACHED,
+  'policy-past changeIn: "checkpoint" in input -> true': UNREACHED,
+  "policies describeJudgement: context === undefined -> false": GUARD,
+  "policies describeJudgement: machine === undefined -> false": UNREACHED,
+  "policies uncountedAfter: JSON.stringify(uncounted) === JSON.stringify(state.uncounted ?? {}) -> false":
+    "it only assigns what the state already holds",
   'advance generate: "before_request" -> "waiting_for_jobs"':
     'the word is only ever compared with "before_answer"',
   "budgets checkBudgets: !reason -> false": GUARD,
