@@ -12,6 +12,7 @@ import type { PathFacts } from "../../model/subagents/merge.ts";
 import type { OptionalPart } from "../../model/turn/omission.ts";
 import type { Finish } from "../../model/turn/reply.ts";
 import type { FailureKind } from "../../model/turn/retry.ts";
+import type { PolicyEffect } from "./policy-effects.ts";
 
 /** A piece of work has its job's id, even while it is still a call. */
 export type Action =
@@ -22,6 +23,7 @@ export type Action =
   | { kind: "approve" | "deny"; work: string }
   | { kind: "rewind"; to: number }
   | { kind: "undo" | "undone"; words: string[] }
+  | PolicyEffect
   | { kind: "tamper"; facts: ProtectedPath }
   | { kind: "outcome"; outcome: AttemptOutcome }
   | { kind: "tree"; seen: SnapshotResult }

@@ -27,6 +27,7 @@ import { type Action, CHILD, type Effect, PERSON } from "./actions.ts";
 import { ManualClock } from "./clock.ts";
 import { eventually, functionGate, type Gate } from "./gate.ts";
 import { planFor, type RigSettings } from "./plan.ts";
+import { observeEffect } from "./policy-effects.ts";
 import { processGate } from "./process-gate.ts";
 import { ManualSubagentRun, observeSubagentAction } from "./subagents.ts";
 import { ManualTasks } from "./tasks.ts";
@@ -213,6 +214,9 @@ export class EngineInstance {
       case "approve":
       case "deny":
         this.#answering = this.#answering.then(() => this.#answerQuestion(act.work, act.kind === "approve"));
+        break;
+      case "effect":
+        this.#submit(observeEffect(act));
         break;
       case "tamper":
         this.#submit(observeRestored([{ path: "p", facts: act.facts }]));

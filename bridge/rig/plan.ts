@@ -15,6 +15,7 @@ import { planPolicies } from "../../engine/session/policies.ts";
 import { anyOf, policy } from "../../laws/policy.ts";
 import { tool as isTool } from "../../model/policies/atoms.ts";
 import type { Intent, ToolTraits } from "../../model/session/schema/facts.ts";
+import { EFFECT_POLICIES } from "./policy-effects.ts";
 
 /** It only picks the encoder. No connection is ever made. */
 const MODEL = "compat/bridge";
@@ -36,9 +37,9 @@ const INTENTS: Record<string, Intent> = {
 /**
  * With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. With
  * `client`, it has the tools that wait: `ask` for a client, `agents` for subagents and `remote` for a Python function.
- * With `asks`, a policy asks a person about each call of ASKED_TOOLS.
+ * With `asks`, a policy asks a person about each call of ASKED_TOOLS. With `effects`, policies judge programs and writes.
  */
-export type RigSettings = SettingsInput & { longRun?: true; client?: true; asks?: true };
+export type RigSettings = SettingsInput & { longRun?: true; client?: true; asks?: true; effects?: true };
 
 export const ASKED_TOOLS = ["deploy", "search"];
 const ASKING = { asks: policy({ says: "ask", ask: anyOf(...ASKED_TOOLS.map((name) => isTool(name))) }) };
@@ -51,7 +52,7 @@ type RunOf = (tool: string) => Tool["run"];
 /** Without `provider` and `runOf`, it serves only to decide. */
 export async function planFor(
   cwd: string,
-  { longRun, client, asks, ...chosen }: RigSettings,
+  { longRun, client, asks, effects, ...chosen }: RigSettings,
   provider?: Provider,
   runOf: RunOf = () => async () => null,
 ): Promise<Plan> {
@@ -74,7 +75,7 @@ export async function planFor(
   const plain = { model: MODEL, rules: ruleSettings(settings, MODEL), tools: traits };
   const policies = await planPolicies(
     {},
-    { laws: [], objects: asks && ASKING, cwd, env: { HOME: cwd }, settings },
+    { laws: [], objects: effects ? EFFECT_POLICIES : asks && ASKING, cwd, env: { HOME: cwd }, settings },
   );
   return {
     policies,

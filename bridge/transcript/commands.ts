@@ -98,6 +98,8 @@ export function commandFrom(line: string, names: Names): Command {
       const facts = z.union([FrameFacts, LineFacts]).parse(JSON.parse(words.slice(1).join(" ")));
       return { kind: verb, work: names.idOf(first), facts };
     }
+    case "effect":
+      return { kind: verb, what: z.enum(["program", "checkpoint", "write", "handled"]).parse(first) };
     case "tamper":
       return { kind: verb, facts: ProtectedPath.parse(JSON.parse(text)) };
     case "nest":

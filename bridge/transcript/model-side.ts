@@ -26,6 +26,7 @@ import type { SessionState } from "../../model/session/schema/state.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { CHILD, type Effect, PERSON, THROWN } from "../rig/actions.ts";
+import { observeEffect } from "../rig/policy-effects.ts";
 import { observeSubagentAction, subagentEndOf } from "../rig/subagents.ts";
 import { observeUndo } from "../rig/undo.ts";
 import { ModelCheckpoints } from "./checkpoints.ts";
@@ -241,6 +242,9 @@ export class ModelSide implements Side {
           const answer = { approved: command.kind === "approve", by: this.#put(PERSON), reason: null };
           this.#take({ type: "approval", now, id, arguments: call.arguments.$text, waitedMs: 0, answer });
         }
+        break;
+      case "effect":
+        this.#observe(observeEffect(command));
         break;
       case "tamper":
         this.#observe(observeRestored([{ path: "p", facts: command.facts }]));

@@ -35,11 +35,12 @@ export function inputFrom(
 
 /** The texts that the loop keeps in memory: only those of unfinished work, so they do not grow with the history. */
 export function textsNeededBy(state: SessionState, texts: Texts): Texts {
-  const { calls, jobs, mail, answer, verifying, compacting, ending, watchedCalls } = state;
+  const { calls, jobs, mail, answer, verifying, compacting, ending, watchedCalls, deniedWrites } = state;
   const needed = hashesIn([
     calls,
     jobs,
     mail,
+    deniedWrites,
     answer,
     verifying,
     compacting,

@@ -23,7 +23,7 @@ import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { ServedOptions } from "./options.ts";
 import type { Plan, StoredSetup } from "./plan.ts";
-import { type EarlierPolicies, planPolicies } from "./policies.ts";
+import { type EarlierPolicies, planPolicies, policyConfig } from "./policies.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 import { loadTools } from "./tool-setup.ts";
@@ -125,7 +125,7 @@ export async function assemblePlan(
     children,
     sandbox,
     ...(origin && { origin }),
-    ...(policies && { policies: policies.config }),
+    ...(policies && policyConfig(policies, settings)),
     ...(mounts.length > 0 && { mounts }),
   };
   const config = { ...base, offered: offeredTools(base, toolbox, settings, earlier?.config) };

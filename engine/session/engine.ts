@@ -34,6 +34,7 @@ import {
   type ServedOptions,
 } from "./options.ts";
 import { planNew } from "./planner.ts";
+import { policyWarnings } from "./policies.ts";
 import { freeCheckpoints } from "./prune/checkpoints.ts";
 import type { PruneOptions, PruneReport } from "./prune/report.ts";
 import type { Runtime } from "./runtime.ts";
@@ -208,7 +209,8 @@ export class LocalEngine implements SessionEngine {
       const runtime = startRuntime({ ...deps, onApproval });
       this.#open.add(runtime);
       this.#warnOfWithheld(runtime.services.withheldVariables);
-      for (const warning of deps.plan.warnings ?? []) this.#warn?.(warning);
+      for (const warning of [...(deps.plan.warnings ?? []), ...policyWarnings(deps.plan)])
+        this.#warn?.(warning);
       for (const notice of deps.plan.notices ?? []) this.#notify?.(notice);
       void runtime.released.then(() => this.#open.delete(runtime));
       return runtime;

@@ -106,6 +106,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
   const nestedCalls = nestedCallRunner(deps);
   const kernel = new KernelHost({
     transport,
+    shims: services.shims,
     settings,
     home,
     folder,
@@ -165,6 +166,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
       runSpending: () => runSpending(loop.state, deps.spending.factsFor(id)),
     }),
     clientsFeature(plan.toolbox, services.client),
+    services.shims ?? {},
     nestedCalls,
     processes,
     snapshots,

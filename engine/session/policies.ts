@@ -6,6 +6,7 @@ import type { Config } from "../../model/session/schema/config.ts";
 import { badInput, messageOf } from "../base/errors.ts";
 import { homeLayer } from "../base/settings/layers.ts";
 import type { Settings } from "../base/settings/schema.ts";
+import { clip } from "../base/text.ts";
 import { type RestoredState, restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import type { PutText } from "../core/texts.ts";
@@ -117,4 +118,28 @@ export function storedConfig(
       );
   }
   return plan.config;
+}
+
+/** Shims need the session's folder, which a wrapper of the user's own may not show. */
+function hasOwnWrapper({ transport }: Settings): boolean {
+  return transport !== null && transport !== "bubblewrap";
+}
+
+export function policyConfig(policies: SessionPolicies, settings: Settings): Partial<Config> {
+  return {
+    policies: policies.config,
+    ...(policies.programs.length > 0 && !hasOwnWrapper(settings) && { shims: true }),
+    ...(policies.judgeWrites && { judgesWrites: true }),
+  };
+}
+
+export function policyWarnings(plan: {
+  settings: Settings;
+  policies?: SessionPolicies | undefined;
+}): string[] {
+  const programs = hasOwnWrapper(plan.settings) ? (plan.policies?.programs ?? []) : [];
+  if (programs.length === 0) return [];
+  return [
+    `under your own wrapper, policies judge ${clip(programs.join(", "), 100)} only in the text of a command, and not where a script or Python starts them. The sandbox and transport=bubblewrap judge those too.`,
+  ];
 }

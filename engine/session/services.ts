@@ -1,10 +1,10 @@
 // What several of a session's features share: its shell, its view of the files, and its budgets.
 
 import { Shell } from "../adapters/process/shell.ts";
-import type { Transport } from "../adapters/process/transport.ts";
+import type { ShimSetup, Transport } from "../adapters/process/transport.ts";
 import { sessionFolder, workspacesFolder } from "../base/home.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
-import type { LoopInputs } from "../core/feature.ts";
+import type { Feature, LoopInputs } from "../core/feature.ts";
 import type { Loop } from "../core/loop.ts";
 import { BudgetReader } from "../features/budgets/reader.ts";
 import { SessionCheckpoints } from "../features/checkpoints/checkpoints.ts";
@@ -53,7 +53,7 @@ function mountsOf(
 
 function guardOf({
   host: { home, env },
-  plan: { config, settings, setup },
+  plan: { config, settings, setup, policies },
 }: RuntimeDeps): FileGuard | undefined {
   if (config.sandbox === undefined || settings.sandbox === "off" || process.platform !== "linux")
     return undefined;
@@ -62,7 +62,7 @@ function guardOf({
     home,
     env,
     writable: settings.writableFolders,
-    modules: settings.extensions,
+    modules: [...settings.extensions, ...(policies?.files ?? [])],
   });
 }
 
@@ -73,6 +73,8 @@ export interface Services {
   withheldVariables: readonly string[];
   transport: Transport;
   shell: Shell;
+  /** Under policies that name a program. */
+  shims: (Feature & ShimSetup) | undefined;
   /** Absent with the sandbox off. */
   protection: Protection | undefined;
   mounts: SessionMounts | undefined;
@@ -96,14 +98,27 @@ export function openServices(deps: RuntimeDeps, secrets: Secrets, loop: Loop, in
   const guard = guardOf(deps);
   const hasProcesses = (): boolean => transport.sandbox?.hasProcesses ?? true;
   const mounts = mountsOf(deps, loop);
-  const shell = new Shell({ cwd, env, folder, transport });
+  const takeCheckpoint = (): Promise<unknown> => checkpoints.take();
+  const shims =
+    plan.config.shims &&
+    plan.policies?.judgePrograms({ loop, folder, env, exposed: transport.exposed, takeCheckpoint });
+  const shell = new Shell({ cwd, env, folder, transport, shims });
   const hasLeftovers = (): boolean => shell.mayHaveLeftovers;
-  const checkpoints = new SessionCheckpoints({ sessionId: id, home: host.home, cwd, loop, hasLeftovers });
+  const writeJudge = plan.policies?.judgeWrites?.(host.home, id);
+  const checkpoints = new SessionCheckpoints({
+    sessionId: id,
+    home: host.home,
+    cwd,
+    loop,
+    hasLeftovers,
+    writeJudge,
+  });
   return {
     env,
     withheldVariables: commands.withheld,
     transport,
     shell,
+    shims,
     checkpoints,
     protection: guard && new Protection({ ...inputs, guard, hasProcesses }),
     mounts,

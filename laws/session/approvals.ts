@@ -26,6 +26,7 @@ function questionsAfter(questions: Questions, event: Event): Questions {
     case "tool.started":
       return without(questions, data.tool_call.id);
     case "approval.withdrawn":
+    case "writes.applying":
     case "tool.completed":
       return without(questions, data.tool_call_id);
     default:
@@ -39,6 +40,10 @@ export const approval_starts_only_the_call_shown = sessionLaw<Questions>({
   start: {},
   track: questionsAfter,
   holds(questions, { type, data }) {
+    if (type === "writes.applying") {
+      const asked = questions[data.tool_call_id];
+      return asked?.stage === "approved" && asked.id === data.approval_id;
+    }
     if (type !== "tool.started") return true;
     const { id, name, arguments: input } = data.tool_call;
     const asked = questions[id];

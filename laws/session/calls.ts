@@ -58,7 +58,7 @@ export const refused_call_never_starts = sessionLaw({
 });
 
 export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "running" | "cut_short">>({
-  says: "a call starts at most once an attempt, and settles exactly once: by its work's end, and before its turn's",
+  says: "a call starts at most once an attempt, and settles exactly once: by its work's end unless a person is asked about its writes, and before its turn's",
   reads: "records",
   start: {},
   holds(calls, event) {
@@ -88,7 +88,13 @@ export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "run
         return calls;
     }
   },
-  holdsAfter: (calls, { input }) => input.type !== "end" || !(callIdOf(input.work) in calls),
+  holdsAfter: (calls, { input, events }) =>
+    input.type !== "end" ||
+    !(callIdOf(input.work) in calls) ||
+    events.some(
+      ({ type, data }) =>
+        type === "approval.requested" && data.writes && data.tool_call.id === callIdOf(input.work),
+    ),
 });
 
 /** Remembers the calls that a client has yet to be asked for, and which of them have started. */

@@ -10,6 +10,7 @@ import * as checkpoints from "./checkpoints.ts";
 import { Broken, brokenInState, fold, followRecord } from "./follow.ts";
 import * as jobs from "./jobs.ts";
 import * as policies from "./policies.ts";
+import * as policyEffects from "./policy-effects.ts";
 import * as subagents from "./subagents.ts";
 import * as tasks from "./tasks.ts";
 import * as timers from "./timers.ts";
@@ -31,6 +32,7 @@ export const BUILT_IN_LAWS: readonly NamedRecordLaw[] = [
   subagents,
   approvals,
   policies,
+  policyEffects,
 ]
   .flatMap((file) => Object.entries(file))
   .flatMap(([name, law]) =>

@@ -48,6 +48,7 @@ export const mail_is_never_lost = sessionLaw<{ sequence: number; job: string | n
       case "job.recalled":
         return [...waiting, { sequence, job: event.data.job_id }];
       case "undo.started":
+      case "writes.handled":
       case "protected.restored":
         return event.data.mailed ? [...waiting, { sequence, job: null }] : waiting;
       case "input.message":

@@ -20,6 +20,7 @@ import { restartJobs } from "./routes/job-reruns.ts";
 import { endJob, startCommand, stopJob } from "./routes/jobs.ts";
 import { takeMemoryWrite } from "./routes/memories.ts";
 import { endNestedCall, startNestedCall } from "./routes/nested-calls.ts";
+import { judgeProgram } from "./routes/programs.ts";
 import { takeProtectedChanges } from "./routes/protection.ts";
 import { recover } from "./routes/recovery.ts";
 import { takeReply } from "./routes/requests.ts";
@@ -38,6 +39,8 @@ import { stopTurn } from "./routes/turn-end.ts";
 import { postMessage, resumeTurn, takeMessage, takeResume } from "./routes/turns.ts";
 import { completeUndo, startUndo } from "./routes/undo.ts";
 import { takeSuite } from "./routes/verify.ts";
+import { takeHandledWrites } from "./routes/written.ts";
+import { endAfterWrites } from "./routes/written-calls.ts";
 import type { Config } from "./schema/config.ts";
 import type { Event } from "./schema/events.ts";
 import type { Input, InputOf, SetupAndConfig } from "./schema/inputs.ts";
@@ -98,9 +101,11 @@ function configure(
   });
 }
 
-function endWork(decision: Decision, ended: InputOf<"end">): void {
-  const { work } = ended;
-  recordCheckpoint(decision, ended.checkpoint, work);
+function endWork(decision: Decision, input: InputOf<"end">): void {
+  const { work } = input;
+  recordCheckpoint(decision, input.checkpoint, work);
+  const ended = endAfterWrites(decision, input);
+  if (ended === null) return;
   const call = startedCalls(decision.state).find(({ id }) => id === callOf(work));
   const nested = decision.state.nestedCalls?.[callOf(work)];
   if (call !== undefined) endCall(decision, call, ended);
@@ -148,6 +153,11 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   clock: takeClock,
   remember: takeMemoryWrite,
   protected: takeProtectedChanges,
+  program: judgeProgram,
+  writes_handled: (decision, input) => {
+    takeHandledWrites(decision, input);
+    recordCheckpoint(decision, input.checkpoint);
+  },
   command: startCommand,
   stop_job: (decision, { job }) => {
     const open = decision.state.jobs[job];

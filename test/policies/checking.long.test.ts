@@ -169,7 +169,7 @@ test("an audit names the law, the call and the facts, in a session and in its ex
 });
 
 test("a run under the policies passes their audit", async () => {
-  const steps = ["touch pushed", "date", "date", "true", "touch pushed"];
+  const steps = ["touch pushed", "date", "date", "echo 2 > kept/a", "true", "touch pushed"];
   const { audit } = await audited([...steps.map(bash), say("done")], "--laws", "../house.ts");
   expect(audit).toMatchObject({ verdict: "passed", findings: [] });
 });

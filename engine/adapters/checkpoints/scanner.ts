@@ -130,7 +130,7 @@ export class Scanner {
   readonly #home: string;
   readonly #keepsContents: boolean;
   readonly #paths = new Set<string>();
-  readonly #globs = new Map<string, Minimatch>();
+  readonly #globs = new Map<string, { glob: Minimatch; skipped: Minimatch[] }>();
   /** Rises whenever more is to be covered. */
   #coverage = 0;
   #memory: { top: Item; above: IgnoreScope; sweeps: number } | null = null;
@@ -158,9 +158,12 @@ export class Scanner {
     this.#coverage++;
   }
 
-  coverGlob(glob: string): void {
-    if (this.#globs.has(glob)) return;
-    this.#globs.set(glob, new Minimatch(glob, { dot: true, nonegate: true, nocomment: true }));
+  /** It does not reach into the folders that `skipped` match. */
+  coverGlob(glob: string, skipped: readonly string[] = []): void {
+    const key = JSON.stringify([glob, skipped]);
+    if (this.#globs.has(key)) return;
+    const compile = (text: string) => new Minimatch(text, { dot: true, nonegate: true, nocomment: true });
+    this.#globs.set(key, { glob: compile(glob), skipped: skipped.map(compile) });
     this.#coverage++;
   }
 
@@ -279,7 +282,11 @@ export class Scanner {
     return (
       this.#paths.has(path) ||
       this.#knownEntries(item, scan).length > 0 ||
-      [...this.#globs.values()].some((glob) => glob.match(toText(path), item.isFolder)) ||
+      [...this.#globs.values()].some(
+        ({ glob, skipped }) =>
+          glob.match(toText(path), item.isFolder) &&
+          !(item.isFolder && skipped.some((it) => it.match(toText(path)))),
+      ) ||
       (repository?.tracks(item.path) ?? false)
     );
   }

@@ -46,8 +46,8 @@ export class Shell {
     return this.#sandbox?.watchDenials() ?? NO_DENIALS;
   }
 
-  /** `call` is the one that the programs which it starts are judged as a part of. */
-  async run(command: Command, call = ""): Promise<CommandEnd> {
+  /** `call` is the one that it is the work of, or null for the user's tests. */
+  async run(command: Command, call: string | null = null): Promise<CommandEnd> {
     const prelude = this.#shims && (await this.#shims.prelude(call));
     const end = await this.#runner.run({ ...command, prelude });
     this.#hasLeftovers ||= end.leftovers.length > 0;

@@ -76,8 +76,8 @@ export interface ShellOptions {
 
 /** How a process is given the shims on its PATH. */
 export interface ShimSetup {
-  /** For a command that is the work of `call`. Undefined if it is the user's own. */
-  prelude(call: string): Promise<string | undefined>;
+  /** For the work of `call`, or with null for the user's tests. Undefined for the user's own command. */
+  prelude(call: string | null): Promise<string | undefined>;
   /** For a program that no shell starts. */
   variables(): Promise<Record<string, string>>;
 }

@@ -133,8 +133,9 @@ while [[ $lawful_left ]]; do
 done
 [[ $lawful_program ]] || lawful_fail 127 "command not found"
 
-if ${judged.includes("sh") ? "true" : "[[ $lawful_name != sh ]]"}; then${ASK}
+if [[ $PPID != "\${LAWFUL_USERS_SHELL-}" ${judged.includes("sh") ? "" : "&& $lawful_name != sh "}]]; then${ASK}
 fi
+unset LAWFUL_USERS_SHELL
 
 ${git === null ? "" : mirrorsGit}
 if [[ $lawful_name == sh ]]; then

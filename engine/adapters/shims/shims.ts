@@ -56,11 +56,15 @@ export class Shims {
     return [...new Set([...this.#judged, "sh"])];
   }
 
-  /** Shell code that puts the shims on the PATH of a command, which is the work of `call`. */
-  async prelude(call: string): Promise<string> {
+  /**
+   * Shell code that puts the shims on the PATH of a command, which is the work of `call`. Without one the user wrote the
+   * command, so only what its programs start is judged.
+   */
+  async prelude(call: string | null): Promise<string> {
     await this.#ensureInstalled();
     const startup = this.#at("startup");
-    const variables = `LAWFUL_CALL=${shellQuote(call)} BASH_ENV=${shellQuote(asBashEnv(startup))}`;
+    const origin = call === null ? "LAWFUL_USERS_SHELL=$$" : `LAWFUL_CALL=${shellQuote(call)}`;
+    const variables = `${origin} BASH_ENV=${shellQuote(asBashEnv(startup))}`;
     return `export ${variables} PATH; . ${shellQuote(startup)} || exit 125`;
   }
 

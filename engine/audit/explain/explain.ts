@@ -19,6 +19,7 @@ import { JOB_EXPLAINERS } from "./jobs.ts";
 import { MEMORY_EXPLAINERS } from "./memories.ts";
 import { MERGE_EXPLAINERS } from "./merge.ts";
 import { POLICY_EXPLAINERS } from "./policies.ts";
+import { POLICY_EFFECT_EXPLAINERS } from "./policy-effects.ts";
 import { PROTECTION_EXPLAINERS } from "./protection.ts";
 import { REQUEST_EXPLAINERS } from "./requests.ts";
 import { describeRule, type RuleNote } from "./rules.ts";
@@ -60,6 +61,7 @@ const EXPLAINERS: Explainers<Event["type"]> = {
   ...PROTECTION_EXPLAINERS,
   ...UNDO_EXPLAINERS,
   ...POLICY_EXPLAINERS,
+  ...POLICY_EFFECT_EXPLAINERS,
   ...GUARD_EXPLAINERS,
   ...SNAPSHOT_EXPLAINERS,
   ...CHECKPOINT_EXPLAINERS,

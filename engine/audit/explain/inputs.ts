@@ -75,6 +75,10 @@ export function describeInput(context: EventContext): string {
       return `"${context.label(input.work)}" was about to write to a memory.`;
     case "checkpoint":
       return "The engine had looked at the files for a checkpoint.";
+    case "program":
+      return `A program was about to start through the PATH: ${excerpt(context, input.argv)}`;
+    case "writes_handled":
+      return "The engine had carried out a verdict on writes.";
     case "protected":
       return "Protected files were found changed.";
     case "approval":

@@ -6,6 +6,7 @@ import { userCodeOf } from "../../../model/policies/remembered.ts";
 import { decide } from "../../../model/session/decide.ts";
 import { NO_PAST, recordingCode } from "../../../model/session/policy-past.ts";
 import { factsOf } from "../../../model/session/routes/policies.ts";
+import type { WrittenFiles } from "../../../model/session/schema/checkpoints.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { Intent } from "../../../model/session/schema/facts.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
@@ -81,6 +82,46 @@ function checkPast({ policyPast }: Input, state: SessionState): Mismatch[] {
   ];
 }
 
+function checkProgram(kept: KeptPolicies, input: Input, textOf: TextOf): Mismatch[] {
+  if (input.type !== "program") return [];
+  const { engine, compiled, place, lacksCode } = kept;
+  const [argv, cwd, disk] = [
+    textOf(input.argv),
+    textOf(input.cwd),
+    input.facts.disk ? textOf(input.facts.disk) : "{}",
+  ];
+  const inPlace = { compiled, place: { ...place, disk: JSON.parse(disk) } };
+  const derived = engine.readProgramFacts(inPlace, { argv: JSON.parse(argv), cwd }, refTo);
+  const comparable = ({ facts, named }: typeof derived) =>
+    lacksCode ? withoutCode(compiled, facts) : { ...facts, disk: null, named };
+  const source = "the program's arguments and the kept policies";
+  const fact = { rule: "program", path: "facts", source, isMasked: [argv, cwd, disk].some(holdsMask) };
+  return checkEqual(fact, comparable(input), comparable(derived));
+}
+
+/** No listed change that a `writes` matches may be left out. A link in a glob can add more, and is not recorded. */
+function checkWritten(kept: KeptPolicies, input: Input, state: SessionState, textOf: TextOf): Mismatch[] {
+  const taken = "checkpoint" in input ? input.checkpoint : undefined;
+  if (!state.config?.judgesWrites || taken === undefined || "error" in taken) return [];
+  // What the engine has put back, and an undo, are no writes of the model's.
+  if (input.type === "writes_handled" || taken.byUndo) return [];
+  const { engine, compiled, place } = kept;
+  const paths = taken.changes.map(({ path }) => textOf(path));
+  const matchesAt = (groups: readonly WrittenFiles[], at: number): string[] =>
+    groups.find(({ files }) => files.some(({ from, to }) => from <= at && at < to))?.facts.yes ?? [];
+  const derived = engine.readWritten({ compiled, place: { ...place, disk: {} } }, paths);
+  return paths.flatMap((file, at) => {
+    const [wanted, recorded] = [matchesAt(derived, at), matchesAt(taken.written ?? [], at)];
+    const source = `the changed path ${file} and the kept policies`;
+    const fact = { rule: "written", path: "checkpoint.written", source, isMasked: holdsMask(file) };
+    return checkEqual(
+      fact,
+      recorded.filter((atom) => wanted.includes(atom)),
+      wanted,
+    );
+  });
+}
+
 export class PolicyCheck {
   /** How many records hold answers of functions that were not run. */
   notRead = 0;
@@ -130,6 +171,7 @@ export class PolicyCheck {
         lacksCode ? withoutCode(compiled, each) : { ...each, disk: null };
       return checkEqual(fact, comparable(facts), comparable(derived));
     });
+    found.push(...checkProgram(this.#kept, input, textOf), ...checkWritten(this.#kept, input, state, textOf));
     if (lacksCode) this.notRead += Number(calls.length > 0 || input.userAnswers !== undefined);
     else if (Object.keys(compiled.remembered).length > 0)
       found.push(...this.#checkAnswers(compiled, input, state));

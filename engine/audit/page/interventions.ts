@@ -58,6 +58,12 @@ export class InterventionList {
       case "child.refused":
         this.#add(seen, "refusal", title);
         break;
+      case "program.judged":
+        if (data.step === "refuse") this.#add(seen, "refusal", `${title}: ${excerpt(context, data.argv)}`);
+        break;
+      case "writes.judged":
+        if (data.step === "put_back" || data.step === "fail") this.#add(seen, "refusal", title);
+        break;
       case "tool.completed": {
         // A denial is listed already, with who gave it.
         const wasDenied = this.#approvals.get(data.tool_call_id)?.tone === "bad";

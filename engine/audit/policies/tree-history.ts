@@ -9,6 +9,7 @@ import { callIdOf, toolOf } from "../../../laws/session/reading.ts";
 import type { Compiled } from "../../../model/policies/compile.ts";
 import { type CallFacts, matchTruth } from "../../../model/policies/facts.ts";
 import type { PolicyMemory } from "../../../model/policies/memory.ts";
+import { isPutBack } from "../../../model/policies/written.ts";
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import type { DataOf, Event } from "../../../model/session/schema/events.ts";
 import type { TextRef } from "../../../model/session/schema/facts.ts";
@@ -84,6 +85,8 @@ class JournalReader {
   readonly #asksAboutChanges: boolean;
   /** The running calls that have an entry. */
   readonly #running = new Map<string, { name: string; isUnseen: boolean }>();
+  /** The calls whose approved writes the next checkpoint will show. */
+  readonly #applying = new Set<string>();
   #state: SessionState = NEW_SESSION;
   #place: Place = { directory: "/", home: homedir() };
   #time = 0;
@@ -207,7 +210,13 @@ class JournalReader {
       .flat()
       .filter(isModels)
       .map(callIdOf);
-    const paths = data.changes.map(({ path }) => textOf(path));
+    // Putting writes back, and making approved ones again, is the engine's doing.
+    if (link.record.input.type === "writes_handled" || this.#applying.delete(by[0] ?? "")) return;
+    const putBack = link.record.events.flatMap(({ type, data: judged }) =>
+      type === "writes.judged" && isPutBack(judged.step) ? judged.files : [],
+    );
+    const stayed = data.changes.filter((_, at) => !putBack.some(({ from, to }) => from <= at && at < to));
+    const paths = stayed.map(({ path }) => textOf(path));
     this.#write(by, paths, true, data.by !== "overlap");
     if (data.unlisted) this.#write(by, null, true);
   }
@@ -238,6 +247,7 @@ class JournalReader {
         : { directory: data.cwd, home: homedir(), mirrors: this.#position.mirrors };
     } else if (type === "tool.started") this.#start(event, data, before, link);
     else if (type === "files.changed") this.#changed(data, before, link);
+    else if (type === "writes.applying") this.#applying.add(data.tool_call_id);
     else if (type === "tree.read") this.#snapshot(data, link);
     else if (type === "child.reported")
       this.reports.push({ id: data.child_id, head: data.journal_head, ...marks });

@@ -1,4 +1,5 @@
 // How a call or a job gets its checkpoints. The checkpoints feature implements it.
+import type { ChangeSet } from "../../../model/session/schema/written.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { Tool } from "../../core/tool.ts";
 
@@ -7,6 +8,8 @@ export interface CheckpointHooks {
   before(work: string): Promise<void> | null;
   /** Submits the work's end, with the checkpoint that follows it if it may have written. */
   submitEnd(work: string, end: Observation): Promise<unknown>;
+  /** Makes again the writes that a person has approved. */
+  applyWrites(changes: readonly ChangeSet[]): Promise<void>;
 }
 
 /** The tool, waiting for its checkpoint first. */

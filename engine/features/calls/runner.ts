@@ -56,6 +56,12 @@ export class CallRunner {
         this.#deps.progress.markDetached(data.job_id);
         break;
       }
+      case "writes.applying": {
+        const call = state.calls[data.tool_call_id];
+        const run = () => this.#deps.checkpoints.applyWrites(data.changes).then(() => null);
+        if (call !== undefined) this.#run(workOf(data.tool_call_id), call, "{}", state, { run });
+        break;
+      }
       case "turn.stopping":
         for (const id of data.calls) this.#works.get(workOf(id))?.stop();
         break;
@@ -93,10 +99,16 @@ export class CallRunner {
     }
   }
 
-  #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
+  #run(
+    id: string,
+    open: OpenCall | OpenJob,
+    argumentsText: string,
+    state: SessionState,
+    instead?: Pick<Tool, "run">,
+  ): void {
     const { toolNamed, progress, environment, artifacts, checkpoints, fail } = this.#deps;
     environment.secrets.watchFilesNamedIn(argumentsText, environment.cwd);
-    const tool = withCheckedArguments(toolNamed(open.name));
+    const tool = instead ?? withCheckedArguments(toolNamed(open.name));
     const work: Work = new Work({
       tool: tool && afterCheckpoint(checkpoints, id, tool),
       input: parseArguments(argumentsText),

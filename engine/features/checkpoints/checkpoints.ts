@@ -4,19 +4,20 @@ import { callOf, configOf, traitsOf, workOf } from "../../../model/session/looku
 import { runningWriters } from "../../../model/session/routes/checkpoints.ts";
 import { nestedTraits } from "../../../model/session/routes/nested-calls.ts";
 import { callMayWrite } from "../../../model/session/routes/refusals.ts";
-import type { CheckpointFacts, Taken } from "../../../model/session/schema/checkpoints.ts";
+import type { CheckpointFacts, Taken, WrittenFiles } from "../../../model/session/schema/checkpoints.ts";
+import type { ChangeSet } from "../../../model/session/schema/written.ts";
 import { standsForNow } from "../../../model/workspace/checkpoint.ts";
 import type { ScannedTree } from "../../adapters/checkpoints/scanner.ts";
-import type { CheckpointStore } from "../../adapters/checkpoints/store.ts";
 import type { TreeChange } from "../../adapters/checkpoints/tree.ts";
 import { toBytes } from "../../adapters/disk/snapshot.ts";
 import { messageOf } from "../../base/errors.ts";
 import { realOrGiven } from "../../base/real-path.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Observation } from "../../core/observation.ts";
-import type { PutText } from "../../core/texts.ts";
+import { type PutText, resolveTexts } from "../../core/texts.ts";
 import type { FileChange } from "../../views/changed-files.ts";
 import type { CheckpointHooks } from "../calls/checkpoint-hooks.ts";
+import type { WriteJudge } from "../calls/write-judge.ts";
 import type { ListedChanges, SnapshotResult } from "./differences.ts";
 import type { Directory } from "./directory.ts";
 
@@ -24,28 +25,19 @@ export interface CheckpointsDeps {
   sessionId: string;
   home: string;
   cwd: string;
-  loop: Pick<Loop, "state" | "submit">;
+  loop: Pick<Loop, "state" | "submit" | "texts">;
+  /** Under policies that have `writes`. */
+  writeJudge?: WriteJudge | undefined;
   /** Whether a process that a command left in the background may be alive. */
   hasLeftovers?(): boolean;
 }
-
-/** What the checkpoint after a piece of work has found, before the journal has it. */
-export interface Found {
-  work: string;
-  from: string;
-  to: string;
-  changes: TreeChange[];
-  store: CheckpointStore;
-}
-
-/** It may put files back. It then returns what to make of the work's end, and the checkpoint is taken again. */
-export type Review = (found: Found) => Promise<((end: Observation) => Observation) | null>;
 
 type Disk = typeof import("./disk.ts") & { directory: Directory };
 
 interface Checkpoint extends ScannedTree {
   from: string | null;
   listed: ListedChanges;
+  written: WrittenFiles[];
   others: ReturnType<Directory["otherWriters"]>;
   hadLeftovers: boolean;
 }
@@ -57,6 +49,8 @@ interface Failure {
 interface Look {
   only?: readonly string[] | undefined;
   signal?: AbortSignal | undefined;
+  /** The changes that have just been taken back. */
+  putBack?: readonly TreeChange[];
 }
 
 const FILE_WRITERS = ["write_file", "edit_file"];
@@ -75,8 +69,6 @@ export function observeSnapshot({ reading, differences }: SnapshotResult): Obser
 }
 
 export class SessionCheckpoints implements CheckpointHooks {
-  /** Runs inside the checkpoint, so it must not ask for another. */
-  review: Review | undefined;
   readonly #deps: CheckpointsDeps;
   readonly #closed = new AbortController();
   /** The work that has passed its checkpoint and not ended, and the one path that it writes, if that is known. */
@@ -84,7 +76,6 @@ export class SessionCheckpoints implements CheckpointHooks {
   /** The work that waits for its checkpoint. It may be killed meanwhile. */
   readonly #waiting = new Set<string>();
   readonly #paths = new Set<string>();
-  readonly #globs = new Set<string>();
   #disk: Disk | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   /** The last whole scan, if nothing of this session has run since. */
@@ -102,11 +93,6 @@ export class SessionCheckpoints implements CheckpointHooks {
   /** Later checkpoints cover these paths, relative and in bytes, even if they are ignored. */
   cover(paths: Iterable<string>): void {
     for (const each of paths) this.#paths.add(each);
-    this.#lastScan = null;
-  }
-
-  coverGlobs(globs: Iterable<string>): void {
-    for (const glob of globs) this.#globs.add(glob);
     this.#lastScan = null;
   }
 
@@ -129,7 +115,13 @@ export class SessionCheckpoints implements CheckpointHooks {
   }
 
   #inOrder<Result>(step: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(step);
+    const betweenVerdicts = async (): Promise<Result> => {
+      await this.#handleWrites();
+      const result = await step();
+      await this.#handleWrites();
+      return result;
+    };
+    const result = this.#queue.then(this.#deps.writeJudge ? betweenVerdicts : step);
     this.#queue = result.catch(() => {});
     return result;
   }
@@ -151,14 +143,14 @@ export class SessionCheckpoints implements CheckpointHooks {
     return this.#disk;
   }
 
-  async #look({ only, signal }: Look): Promise<Checkpoint | Failure> {
-    const { sessionId, loop, hasLeftovers } = this.#deps;
+  async #look({ only, signal, putBack = [] }: Look): Promise<Checkpoint | Failure> {
+    const { sessionId, loop, hasLeftovers, writeJudge } = this.#deps;
     this.#lastScan = null;
     try {
       const { directory, listChanges } = await this.#open();
       const { scanner, store } = directory;
       for (const each of this.#paths) scanner.cover(each);
-      for (const glob of this.#globs) scanner.coverGlob(glob);
+      for (const { glob, skipped } of writeJudge?.globs ?? []) scanner.coverGlob(glob, skipped);
       this.#paths.clear();
       const latest = (this.#isOn && loop.state.checkpoint?.digest) || null;
       const known = [latest, loop.state.tree?.first].filter((digest) => typeof digest === "string");
@@ -170,7 +162,9 @@ export class SessionCheckpoints implements CheckpointHooks {
         this.#lastScan = { endedAt: performance.now(), files: tree.files };
       const from = latest !== null && store.kept(sessionId, latest) ? latest : null;
       const listed = from === null ? { changes: [] } : listChanges(store, from, tree.digest);
-      return { ...tree, from, listed, others: directory.otherWriters(), hadLeftovers };
+      const isJudged = from !== null && listed.changes.length > 0;
+      const written = (isJudged && writeJudge?.written(store, from, tree.digest, putBack)) || [];
+      return { ...tree, from, listed, written, others: directory.otherWriters(), hadLeftovers };
     } catch (error) {
       const advice = "The user must mend that, or set checkpoints=false.";
       return {
@@ -185,7 +179,7 @@ export class SessionCheckpoints implements CheckpointHooks {
   #factsOf(checkpoint: Checkpoint | Failure, put: PutText, ended?: string): CheckpointFacts {
     if ("error" in checkpoint) return { error: put(checkpoint.error) };
     const { state } = this.#deps.loop;
-    const { digest, files, unkept, from, listed, others, hadLeftovers } = checkpoint;
+    const { digest, files, unkept, from, listed, written, others, hadLeftovers } = checkpoint;
     const facts = { digest, files, ...(unkept > 0 && { unkept }), from };
     if (listed.changes.length === 0 && !listed.folders) return { ...facts, changes: [] };
     const idle = runningWriters(state).filter((id) => {
@@ -194,6 +188,7 @@ export class SessionCheckpoints implements CheckpointHooks {
     });
     // What only subagents did is theirs here. Their own journals say what overlapped with it.
     const ranItself = ended !== undefined || this.#running.size > 0;
+    const isMerging = [ended ?? "", ...this.#running.keys()].some((work) => state.jobs[work]?.child);
     return {
       ...facts,
       ...listed,
@@ -201,6 +196,7 @@ export class SessionCheckpoints implements CheckpointHooks {
       ...(idle.length > 0 && { idle }),
       ...(ranItself && others.calls.length > 0 && { others: others.calls.map(callOf) }),
       ...(hadLeftovers && { background: true }),
+      ...(written.length > 0 && { written, ...(isMerging && { handBack: true }) }),
     };
   }
 
@@ -291,22 +287,50 @@ export class SessionCheckpoints implements CheckpointHooks {
       this.#disk?.directory.finish(work);
       const look = { only: path ? [path] : undefined };
       const checkpoint = await this.#look(look);
-      const amend = await this.#review(work, checkpoint);
-      if (amend === null) return loop.submit(this.#withCheckpoint(end, checkpoint, ended));
-      const again = await this.#look(look);
-      const { others } = "error" in checkpoint ? {} : checkpoint;
-      return loop.submit(this.#withCheckpoint(amend(end), { ...again, ...(others && { others }) }, ended));
+      if ("error" in checkpoint || checkpoint.written.length === 0)
+        return loop.submit(this.#withCheckpoint(end, checkpoint, ended));
+      // The call's result must say what became of its writes.
+      await loop.submit((put) => ({ type: "checkpoint", checkpoint: this.#factsOf(checkpoint, put, ended) }));
+      await this.#handleWrites(ended);
+      return loop.submit(this.#withCheckpoint(end, await this.#look(look), ended));
     });
   }
 
-  async #review(work: string, checkpoint: Checkpoint | Failure): ReturnType<Review> {
-    if (!this.review || !this.#disk || "error" in checkpoint || checkpoint.from === null) return null;
-    const { directory, differences } = this.#disk;
-    const { from, digest: to } = checkpoint;
-    const { store } = directory;
-    return from === to
-      ? null
-      : this.review({ work, from, to, changes: [...differences(store, from, to)], store });
+  /** Carries out the pending verdicts on writes, also those that a crash left. Each is reported with a checkpoint. */
+  async #handleWrites(ended?: string): Promise<void> {
+    const { loop, writeJudge } = this.#deps;
+    while (writeJudge && !this.#closed.signal.aborted) {
+      const { pending: [verdict] = [], calls = {} } = loop.state.deniedWrites ?? {};
+      if (verdict === undefined) return;
+      const { store } = (await this.#open()).directory;
+      const asked = verdict.calls.map((id) => calls[id]?.question?.changes).find(Boolean);
+      const { note, keptAt, failures, shown, putBack } = await writeJudge.handle(
+        store,
+        resolveTexts(verdict, loop.texts),
+        asked,
+      );
+      const checkpoint = putBack.length === 0 ? null : await this.#look({ putBack });
+      // Without it, the next checkpoint would take what was put back for a new write.
+      if (checkpoint && "error" in checkpoint) throw new Error(checkpoint.error);
+      await loop.submit((put) => ({
+        type: "writes_handled",
+        note: put(note),
+        failures,
+        ...(keptAt && { kept_at: put(keptAt) }),
+        ...(shown && { shown: put(shown) }),
+        ...(checkpoint && { checkpoint: this.#factsOf(checkpoint, put, ended) }),
+      }));
+    }
+  }
+
+  /** Resolves once no verdict on writes is pending. */
+  settle(): Promise<void> {
+    return this.#inOrder(async () => {});
+  }
+
+  /** Makes again the writes that a person has approved. */
+  async applyWrites(changes: readonly ChangeSet[]): Promise<void> {
+    await this.#deps.writeJudge?.apply((await this.#open()).directory.store, changes);
   }
 
   /** The turn's first snapshot if `first` is null, or else one that is compared with it. Both are checkpoints. */

@@ -29,6 +29,8 @@ export function checkpointsFeature(deps: CheckpointsFeatureDeps): CheckpointsFea
       // Before the model is asked, so that as little as possible is mixed with what the crash cut. A failure is journaled.
       if ((event.type === "turn.resumed" || event.type === "turn.started") && state.checkpoint?.missed.length)
         checkpoints.take().catch(() => {});
+      else if (event.type.startsWith("turn.") && state.deniedWrites?.pending.length)
+        checkpoints.settle().catch(() => {});
       if (event.type !== "tree.reading") return;
       tasks.run(async ({ stop, force }) => {
         if (event.data.stops_processes) await deps.stopProcesses(force);
@@ -41,6 +43,7 @@ export function checkpointsFeature(deps: CheckpointsFeatureDeps): CheckpointsFea
         return () => null;
       });
     },
+    close: () => checkpoints.settle().catch(() => {}),
     abandon() {
       tasks.kill();
       return checkpoints.close();

@@ -1,16 +1,24 @@
 // A session's policies, ready to be enforced. This module is loaded only by a session that has some.
+
+import { programsNamed } from "../../../model/policies/atoms.ts";
 import { type Compiled, compile, labelOf } from "../../../model/policies/compile.ts";
 import type { Condition, Match, NamedPolicy } from "../../../model/policies/definition.ts";
 import { userCodeOf } from "../../../model/policies/remembered.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
+import type { ShimSetup } from "../../adapters/process/transport.ts";
 import { realOrGiven } from "../../base/real-path.ts";
+import type { Feature } from "../../core/feature.ts";
 import type { PolicyReader } from "../../core/policy-reader.ts";
 import { type PutText, refTo, type Texts } from "../../core/texts.ts";
+import type { WriteJudge } from "../calls/write-judge.ts";
 import { readFacts } from "./call-facts.ts";
 import type { Place } from "./matches/index.ts";
+import { type ProgramDeps, programsFeature } from "./programs.ts";
 import { keptText, type PolicySet } from "./set.ts";
+import { writeJudge } from "./written.ts";
 
 export { factsFrom, readFacts } from "./call-facts.ts";
+export { readProgramFacts, readWritten } from "./effect-facts.ts";
 export { loadPolicyFile, type PolicyFile } from "./load.ts";
 export { gatherPolicies, type PolicySet, readKept, withKeptCode } from "./set.ts";
 
@@ -32,6 +40,11 @@ export interface SessionPolicies extends PolicyReader {
   files: string[];
   /** What the system prompt says of them. */
   note: string;
+  /** The programs that they name. */
+  programs: string[];
+  judgePrograms(deps: ProgramDeps): Feature & ShimSetup;
+  /** Absent without a `writes`. */
+  judgeWrites: ((home: string, sessionId: string) => WriteJudge) | undefined;
 }
 
 function needsCheckpoints(part: Match | Condition | undefined): boolean {
@@ -80,6 +93,7 @@ export function policiesFor(
     return ref;
   };
   const compiled = compile(entries, put);
+  const atoms = Object.values(compiled.atoms);
   const place = {
     directory: realOrGiven(cwd),
     home,
@@ -99,6 +113,11 @@ export function policiesFor(
     copy,
     files: [...new Set(entries.flatMap(({ source }) => source?.inputs ?? []))],
     note: noteOn(entries),
+    programs: programsNamed(atoms),
+    judgePrograms: (deps) => programsFeature({ compiled, place }, deps),
+    judgeWrites: atoms.some(({ data }) => data.type === "writes")
+      ? (engineHome, sessionId) => writeJudge({ compiled, place }, engineHome, sessionId)
+      : undefined,
     code: userCodeOf(compiled.remembered),
     factsOf: (call, putText) => readFacts(compiled, call, place, putText),
   };

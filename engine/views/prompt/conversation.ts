@@ -51,6 +51,8 @@ export function messageForModel({ type, data }: CommittedEvent): string | null {
       return data.mailed ? restoredText(data) : null;
     case "undo.started":
       return data.mailed ? undoText(data) : null;
+    case "writes.handled":
+      return data.mailed ? `[${data.note}]` : null;
     case "job.recalled":
       return recalledJobText(data);
     default:

@@ -129,6 +129,7 @@ export function refusalText(
       return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
     }
     case "law":
+      if (data.denial?.id.startsWith("write_")) return `It ran, but ${denialText(data.law, data.denial)}`;
       if (data.denial !== undefined) return `Nothing was run: ${denialText(data.law, data.denial)}`;
       return `Nothing was run: ${policyRefusalText(data.policies ?? [])}`;
     case "engine_home":

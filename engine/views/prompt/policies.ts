@@ -1,7 +1,11 @@
 // What the model is told when a policy refuses a call.
 import type { PassStatus } from "../../../model/policies/passed.ts";
 import { REASONS } from "../../../model/policies/reasons.ts";
+import type { WriteStep } from "../../../model/policies/written.ts";
 import type { JudgementData } from "../../../model/session/schema/policies.ts";
+import { parseJson } from "../../base/parse-json.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import type { CommittedEventOf } from "../../core/record.ts";
 import type { WithTexts } from "../../core/texts.ts";
 
 type Judgement = WithTexts<JudgementData>;
@@ -52,4 +56,54 @@ function reasonsIn({ law, says, verdict, matches, conditions }: Judgement): stri
 export function policyRefusalText(judgements: readonly Judgement[]): string {
   const reasons = judgements.map(reasonsIn).join(" Also, ");
   return `${reasons} Do not work around a policy; if you cannot meet it, say what you could not do.`;
+}
+
+/** The arguments of a program, which the journal holds as JSON, on one line. */
+export function programText(argv: string): string {
+  const words = parseJson(argv);
+  return clip(oneLine(Array.isArray(words) ? words.join(" ") : argv), 200);
+}
+
+/** What a shim prints after its program's name. */
+export function programRefusalText({
+  verdict,
+  policies,
+  argv,
+}: CommittedEventOf<"program.judged">["data"]): string {
+  const reasons = policyRefusalText(policies.filter((judgement) => judgement.verdict === verdict));
+  const advice = ` Nobody can be asked in the middle of a command: run \`${programText(argv)}\` yourself, in a call of its own.`;
+  return `not started: ${reasons}${verdict === "ask" ? advice : ""}`;
+}
+
+const PATHS_NAMED = 10;
+
+function listOf(items: readonly string[]): string {
+  const more = items.length > PATHS_NAMED ? [`${items.length - PATHS_NAMED} more`] : [];
+  return [...items.slice(0, PATHS_NAMED).map((item) => clip(item, 300)), ...more].join(", ");
+}
+
+interface WritesReport {
+  step: WriteStep;
+  policies: readonly Judgement[];
+  paths: readonly string[];
+  failures: readonly { path: string; error: string }[];
+  keptAt?: string | undefined;
+}
+
+export function deniedWritesText({ step, policies, paths, failures, keptAt }: WritesReport): string {
+  const named = listOf(paths.map((path) => JSON.stringify(path)));
+  const problems = listOf(failures.map(({ path, error }) => `${JSON.stringify(path)} (${error})`));
+  const done = failures.length > 0 ? `That was put back, except ${problems}.` : "That was put back.";
+  return [
+    `${paths.length === 1 ? "A file was" : "Files were"} changed (${named}), and ${policyRefusalText(policies)}`,
+    step === "fail"
+      ? "Other work was running too, so the writer is uncertain and nothing was put back. Say so in your answer."
+      : `${done} All other effects stay.`,
+    keptAt && `What was written is kept for the user in ${keptAt}.`,
+    step === "put_back" &&
+      policies[0]?.verdict === "ask" &&
+      "To have a person asked, make the change with a file tool.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -5,6 +5,7 @@ import { amountInWords, inMinorUnits } from "../../base/amounts.ts";
 import { clip, counted, oneLine } from "../../base/text.ts";
 import type { JournaledEvent } from "../events.ts";
 import { duration } from "../format.ts";
+import { programText } from "../prompt/policies.ts";
 import { restoredLines } from "../protection.ts";
 import type { TranscriptLine } from "./line.ts";
 import { abridgeNames, describeTestExit, FINDINGS, findingsByKind, VERDICTS } from "./test-run-text.ts";
@@ -105,6 +106,16 @@ export function longRunLine({ type, data }: JournaledEvent): TranscriptLine | nu
       return { tone: "quiet", text: `${budgetIn(data)} allows requests again: ${balanceIn(data)}` };
     case "protected.restored":
       return warning(restoredLines(data));
+    case "program.judged":
+      return data.step === "refuse"
+        ? warning(
+            `the policy ${data.law} refused a program that a command started: ${programText(data.argv)}`,
+          )
+        : null;
+    case "writes.handled":
+      return warning(oneLine(data.note));
+    case "writes.applying":
+      return { tone: "quiet", text: "the writes that were approved are made again" };
     case "memory.written":
       return { tone: "quiet", text: `stored ${oneLine(data.path)} in ${data.memory_id}` };
     case "input.advice":

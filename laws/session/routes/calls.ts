@@ -14,6 +14,7 @@ import {
   awaitsAnswer,
   awaitsOnlyQuestions,
   canBecomeJob,
+  endOfWork,
   eventOf,
   flag,
   has,
@@ -155,7 +156,7 @@ function outcomeOf(id: string, call: OpenCall, context: Context): Outcome | null
     return hasEnded || input.type === "clock"
       ? ["wait", "detached", config.judgesJobsAtEnd ? null : true]
       : null;
-  return hasEnded ? outcomeOfEnd(input.end, isStopping) : null;
+  return hasEnded ? outcomeOfEnd(endOfWork(before, input).end, isStopping) : null;
 }
 
 function outcomeOfNested({ data }: EventOf<"tool.completed">, { before, input }: Context): Outcome | null {
@@ -164,7 +165,10 @@ function outcomeOfNested({ data }: EventOf<"tool.completed">, { before, input }:
     return [data.cause === "law" ? "verdict" : "admission", "refused", false, data.cause];
   if (input.type !== "end" || callIdOf(input.work) !== data.tool_call_id) return null;
   const cell = before.jobs[jobIdOf(data.parent_call_id ?? "")];
-  return outcomeOfEnd(input.end, before.phase === "stopping" || (cell !== undefined && isAskedToStop(cell)));
+  return outcomeOfEnd(
+    endOfWork(before, input).end,
+    before.phase === "stopping" || (cell !== undefined && isAskedToStop(cell)),
+  );
 }
 
 /** The jobs tool's own answers have a law of their own. */

@@ -217,6 +217,8 @@ function growthAt({ type, data }: Event): number {
       return estimateOf(data.output_end, ...data.findings.map(({ names }) => names));
     case "undo.started":
       return data.mailed ? estimateOf(data.paths) + 1000 : 0;
+    case "writes.handled":
+      return data.mailed ? estimateOf(data.note) : 0;
     case "protected.restored":
       return (
         estimateOf(...data.changes.flatMap((it) => [it.path, it.settings, it.error])) +

@@ -1,11 +1,12 @@
 // What the laws of the routes read from states and records, without any lookup of model/session/.
 import type { SharedBudget } from "../../../model/session/schema/budgets.ts";
 import type { Event, EventOf } from "../../../model/session/schema/events.ts";
-import type { JobSummary } from "../../../model/session/schema/facts.ts";
+import type { JobSummary, Report, WorkEnd } from "../../../model/session/schema/facts.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { Next, OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
 import { same } from "../../law.ts";
 import type { SessionRecord } from "../../session-law.ts";
-import { settingsOf, toolOf } from "../reading.ts";
+import { callIdOf, settingsOf, toolOf } from "../reading.ts";
 import type { Context } from "./form.ts";
 
 /** Whether `value` has each of these fields with this content. A field that is undefined must be absent. */
@@ -13,6 +14,19 @@ export function shows(value: object | null | undefined, fields: Record<string, u
   if (!value) return false;
   for (const key in fields) if (!same((value as Record<string, unknown>)[key], fields[key])) return false;
   return true;
+}
+
+/** How the work ended. A write that was not allowed makes that an error, and one that was approved gives it back. */
+export function endOfWork(
+  before: SessionState,
+  input: InputOf<"end" | "report">,
+): { end: WorkEnd; report: Report } {
+  const id = callIdOf(input.work);
+  const failing = before.deniedWrites?.calls[id];
+  if (failing === undefined) return input;
+  const first = before.judgedCalls?.[id]?.approved.includes(failing.law) && failing.question?.ended;
+  if (first) return input.end.kind === "returned" ? first : input;
+  return { end: { kind: "threw", error: failing.note ?? failing.says }, report: input.report };
 }
 
 /** A flag as events carry it: true, or absent. */

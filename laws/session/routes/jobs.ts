@@ -11,6 +11,7 @@ import { policyVerdict } from "../policy.ts";
 import { callIdOf, jobIdOf, toolOf } from "../reading.ts";
 import {
   earlierEvents,
+  endOfWork,
   eventOf,
   has,
   hasBlockedLongEnough,
@@ -174,7 +175,9 @@ export const job_end_says_how_it_ended = routeLaw({
       const { job_id: id, status } = data;
       const job = before.jobs[id] as OpenJob;
       const end =
-        (input.type === "end" || input.type === "report") && input.work === id ? input.end : undefined;
+        (input.type === "end" || input.type === "report") && input.work === id
+          ? endOfWork(before, input).end
+          : undefined;
       const hasRoom = isTheModels(job) || mailCount(before) < MAX_MAIL;
       const mailed = hasRoom && !job.dismissed && !isTakenByCall(id, context);
       const message = next.mail?.[before.sequence + 1];

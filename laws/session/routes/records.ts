@@ -54,6 +54,8 @@ const EVENTS_OF_RULES: Partial<Record<Event["rule"], Event["type"][]>> = {
     "turn.unblocked",
     "turn.suspended",
   ],
+  program: ["program.judged"],
+  written: ["writes.judged", "writes.handled", "writes.applying"],
   merge: ["child.merged"],
 };
 

@@ -9,7 +9,7 @@ import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
 import { same } from "../../law.ts";
 import { jobIdOf, settingsOf, toolOf } from "../reading.ts";
-import { leaves, shows, slotAfter } from "./facts.ts";
+import { endOfWork, leaves, shows, slotAfter } from "./facts.ts";
 import { routeLaw } from "./form.ts";
 
 type Work = Pick<OpenCall, "name" | "intent"> | OpenJob;
@@ -24,9 +24,15 @@ function outputLimits(state: SessionState, work: Work): OutputLimits {
   return limitsFor(settingsOf(state).rules.truncation, own, askedCap(work));
 }
 
-function reportOn(job: string, input: Input): { report: Report; end?: WorkEnd } | undefined {
+function reportOn(
+  job: string,
+  input: Input,
+  before: SessionState,
+): { report: Report; end?: WorkEnd } | undefined {
   if (input.type === "clock") return input.reports[job] && { report: input.reports[job] };
-  return (input.type === "end" || input.type === "report") && input.work === job ? input : undefined;
+  return (input.type === "end" || input.type === "report") && input.work === job
+    ? endOfWork(before, input)
+    : undefined;
 }
 
 const NO_OUTPUT = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 }, text: undefined };
@@ -70,7 +76,7 @@ export const result_holds_all_that_was_reported = routeLaw({
       if (data.job_status !== undefined) return true;
       const isWait = call?.intent.kind === "jobs";
       const work = isWait ? before.jobs[data.job_id ?? ""] : call;
-      const reported = reportOn(isWait ? (data.job_id ?? "") : jobIdOf(data.tool_call_id), input);
+      const reported = reportOn(isWait ? (data.job_id ?? "") : jobIdOf(data.tool_call_id), input, before);
       if (work === undefined || reported === undefined)
         return data.status !== "detached" || isWait ? shows(data, NO_OUTPUT) : false;
       const end = data.status === "detached" ? undefined : reported.end;
@@ -78,7 +84,7 @@ export const result_holds_all_that_was_reported = routeLaw({
       return shows(data, { ...resultFields(outputLimits(before, work), reported.report, end), usage });
     },
     "job.detached"({ data }, { before, input }) {
-      const [job, reported] = [before.jobs[data.job_id], reportOn(data.job_id, input)];
+      const [job, reported] = [before.jobs[data.job_id], reportOn(data.job_id, input, before)];
       return (
         !!job &&
         !!reported &&
@@ -87,7 +93,7 @@ export const result_holds_all_that_was_reported = routeLaw({
     },
     "job.ended"({ data }, { before, input }) {
       const job = before.jobs[data.job_id] as OpenJob;
-      const reported = input.type === "clock" ? undefined : reportOn(data.job_id, input);
+      const reported = input.type === "clock" ? undefined : reportOn(data.job_id, input, before);
       const counted = job.job.kept + job.job.dropped;
       if (reported === undefined) return shows(data, { ...NO_OUTPUT, written_bytes: counted });
       const { report, end } = reported;
@@ -99,7 +105,7 @@ export const result_holds_all_that_was_reported = routeLaw({
     },
     "job.started"({ data, next }, { before, input, record }) {
       const job = next.jobs?.[data.job_id] as OpenJob;
-      const report = reportOn(data.job_id, input)?.report;
+      const report = reportOn(data.job_id, input, before)?.report;
       const call = Object.entries(record.before.calls).find(([id]) => jobIdOf(id) === data.job_id)?.[1];
       const written = report?.output.bytes ?? 0;
       const { bytes } = outputLimits(before, job);

@@ -11,6 +11,7 @@ import type { UserAnswers } from "../../../model/session/schema/policies.ts";
 import { type FoldedRecord, fold } from "../follow.ts";
 import { APPROVAL_MOVES } from "./approval-moves.ts";
 import { CHECKPOINT_MOVES } from "./checkpoint-moves.ts";
+import { POLICY_EFFECT_MOVES } from "./policy-effects.ts";
 import { POLICY_MOVES, withFacts } from "./policy-moves.ts";
 import { PROVIDER_MOVES } from "./provider-moves.ts";
 import {
@@ -35,6 +36,7 @@ const KINDS = {
   ...UNDO_MOVES,
   ...APPROVAL_MOVES,
   ...POLICY_MOVES,
+  ...POLICY_EFFECT_MOVES,
 };
 export type Move = keyof typeof KINDS;
 export const MOVES: Record<Move, MoveKind> = KINDS;

@@ -23,6 +23,7 @@ import {
   WINDOW,
 } from "./configs.ts";
 import { EDGE_CASES } from "./edge-cases.ts";
+import { POLICY_EFFECT_WORLDS } from "./policy-effects.ts";
 import { POLICY_WORLDS } from "./policy-worlds.ts";
 import { type Bounds, fixedId, TEXT, type World } from "./state.ts";
 import type { Move } from "./steps.ts";
@@ -527,5 +528,6 @@ export const WORLDS: World<Move>[] = [
   })),
   ...APPROVAL_WORLDS,
   ...POLICY_WORLDS,
+  ...POLICY_EFFECT_WORLDS,
   ...LARGE,
 ];

@@ -5,7 +5,7 @@ import type { Decision } from "../decision.ts";
 import { type Answer, DEFAULT_APPROVAL_TIMEOUT_MS } from "../schema/approvals.ts";
 import type { TextRef } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
-import type { OpenCall } from "../schema/state.ts";
+import type { Next, OpenCall } from "../schema/state.ts";
 import { subagentJobs } from "../subagent-lookup.ts";
 import { continueIfSuspended } from "./blocked-turn.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
@@ -17,6 +17,7 @@ export function askAbout(
   call: OpenCall,
   { name: law, says }: { name: string; says: TextRef },
   writes?: TextRef,
+  next: Next = {},
 ): void {
   const { approvalTimeoutMs: timeoutMs = DEFAULT_APPROVAL_TIMEOUT_MS } = decision.config.rules;
   const approval = { law, says, ...(writes && { writes }), timeoutMs };
@@ -24,7 +25,7 @@ export function askAbout(
     type: "approval.requested",
     rule: "approval",
     data: { ...questionAbout(id, call, approval), timeout_ms: timeoutMs },
-    next: { calls: { [id]: { ...call, startedAt: null, approval } } },
+    next: { calls: { [id]: { ...call, startedAt: null, approval } }, ...next },
   });
 }
 
@@ -33,8 +34,10 @@ export function isStoppedByQuestion(decision: Decision, id: string, { approval }
   if (approval === undefined || approval.answer?.approved) return false;
   if (approval.answer === undefined) return true;
   const { approved: _, ...denial } = approval.answer;
+  const note = decision.state.deniedWrites?.calls[id]?.note;
   settleCall(decision, id, "approval", {
     ...NO_RESULT,
+    ...(note && { error: note }),
     success: false,
     status: "refused",
     cause: "law",

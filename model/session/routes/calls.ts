@@ -28,6 +28,7 @@ import { emitVerdict, factsOf, judgeCall, recordStart, refusalBy, restsOnFiles }
 import { callMayWrite, refusalCauseOf, refuseCall } from "./refusals.ts";
 import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import { markDirty, snapshotsBeforeVerdict, snapshotsBeforeWrite } from "./snapshots.ts";
+import { appliesWrites } from "./written-calls.ts";
 
 /** A rerun gets a whole wait again, whether or not the attempt before the crash had used up its own. */
 function startCall(
@@ -83,7 +84,7 @@ interface CallsAhead {
 }
 
 function admitCall(decision: Decision, id: string, call: OpenCall, ahead: CallsAhead): void {
-  if (isStoppedByQuestion(decision, id, call)) return;
+  if (isStoppedByQuestion(decision, id, call) || appliesWrites(decision, id, call)) return;
   const traits = traitsOf(decision.config, call.name);
   const failed = { ...NO_RESULT, success: false, status: "failed" } as const;
   if (traits === undefined) {

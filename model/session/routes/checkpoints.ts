@@ -8,6 +8,7 @@ import type { ToolTraits } from "../schema/facts.ts";
 import type { OpenCall, SessionState } from "../schema/state.ts";
 import { nestedTraits } from "./nested-calls.ts";
 import { callMayWrite } from "./refusals.ts";
+import { judgeWrites } from "./written.ts";
 
 /** Each failed checkpoint stops further writes, so the list is no longer than what was open at once. */
 const MAX_MISSED = 1000;
@@ -105,6 +106,7 @@ export function recordCheckpoint(
   const listed = { changes, ...(unlisted && { unlisted }), ...(folders && { folders }) };
   const data = { ...attributionOf(state, missed, facts), from, to: digest, ...listed };
   decision.emit({ type: "files.changed", rule: "checkpoint", data, next: {} });
+  judgeWrites(decision, data, facts);
 }
 
 /** After a crash: the next checkpoint covers the work that it cut. */

@@ -6,6 +6,7 @@ import type { Machine } from "../../policies/rules.ts";
 import type { Truth } from "../../policies/truth.ts";
 import { type Judgement, judge, type Verdict } from "../../policies/verdict.ts";
 import type { Decision } from "../decision.ts";
+import { keepJudgedCall } from "../judged-calls.ts";
 import { NO_PAST, pastAfter, policyContextOf } from "../policy-past.ts";
 import type { Intent } from "../schema/facts.ts";
 import type { JudgementData } from "../schema/policies.ts";
@@ -134,13 +135,16 @@ export function recordStart(decision: Decision, id: string, intent: Intent, verd
   emitVerdict(decision, id, facts, verdict);
   const { state, code } = decision;
   const concerned = Object.entries(rules.conditions).filter(([, machine]) => concerns(machine, facts));
-  if (state.watchedCalls?.[id] !== undefined || concerned.length + verdict.judgements.length === 0) return {};
   const counting = concerned
     .filter(([, machine]) => machine.type !== "passed")
     .map(([condition]) => condition);
   const answers = verdict.judgements.flatMap(({ conditions }) => Object.entries(conditions));
   const answered = Object.fromEntries(answers.filter(([condition]) => counting.includes(condition)));
+  const judged = keepJudgedCall(decision, id, facts, answered, verdict);
+  if (state.watchedCalls?.[id] !== undefined || concerned.length + verdict.judgements.length === 0)
+    return judged;
   return {
+    ...judged,
     watchedCalls: { ...state.watchedCalls, [id]: { facts, answered } },
     ...pastAfter(state, code, { type: "started", id, facts, tree: state.checkpoint?.digest ?? undefined }),
     ...uncountedAfter(state, concerned, facts),

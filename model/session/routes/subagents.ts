@@ -22,6 +22,7 @@ import { continueIfSuspended } from "./blocked-turn.ts";
 import { recordCheckpoint } from "./checkpoints.ts";
 import { endJob, startJob, stopJob } from "./jobs.ts";
 import { startTurn } from "./turns.ts";
+import { endAfterWrites } from "./written-calls.ts";
 
 export function spawnFactsOf(state: SessionState, running: number): SpawnFacts {
   const depth = configOf(state).origin?.depth ?? 0;
@@ -99,7 +100,7 @@ export function takeSubagentReport(decision: Decision, input: InputOf<"report">)
     // The subagent has paid the shared budgets itself, so this only adds to the totals.
     next: decision.charge(usage),
   });
-  endJob(decision, held.id, input);
+  endJob(decision, held.id, endAfterWrites(decision, input));
 
   const mailed = Object.values(decision.state.mail).some(
     (message) => "id" in message && message.id === held.id,

@@ -40,6 +40,8 @@ function tokensAddedBy({ type, data }: Event): number {
       );
     case "undo.started":
       return data.mailed ? tokensOf([data.paths]) + MAX_PATHS_TOLD * 20 : 0;
+    case "writes.handled":
+      return data.mailed ? tokensOf([data.note]) : 0;
     case "input.correction":
       return tokensOf([data.problems]);
     case "input.findings":

@@ -1,6 +1,7 @@
 // Checkpoints: the directory's files as they were before and after each piece of work that may write.
 import * as z from "zod";
 import { Count } from "../../common/count.ts";
+import { CallFacts } from "../../policies/facts.ts";
 import { Change } from "../../workspace/changes.ts";
 import { Author } from "../../workspace/checkpoint.ts";
 import { Id, Sha256, TextRef } from "./facts.ts";
@@ -26,6 +27,14 @@ const background = { background: z.literal(true).optional() };
 /** `unkept` counts the files whose content is not kept, such as those that are too large. */
 const tree = { digest: Sha256, files: Count, unkept: Count.optional() };
 
+/** Positions among a checkpoint's changed files and links: from the first, up to but not including the second. */
+export const Ranges = z.array(z.strictObject({ from: Count, to: Count }));
+export type Ranges = z.infer<typeof Ranges>;
+
+/** Changed files that have the same facts. Those in `yes` are all `writes` matches. */
+export const WrittenFiles = z.strictObject({ facts: CallFacts, files: Ranges });
+export type WrittenFiles = z.infer<typeof WrittenFiles>;
+
 const Taken = z.strictObject({
   ...tree,
   /** The tree that it was compared with: the session's latest. Null if there is none, or the store has lost it. */
@@ -38,6 +47,10 @@ const Taken = z.strictObject({
   /** It follows the writes of an undo, during which nothing of the session runs. */
   byUndo: z.literal(true).optional(),
   ...background,
+  /** The changes for which a policy's `writes` holds. */
+  written: z.array(WrittenFiles).optional(),
+  /** With `written`: a subagent's work was being merged. */
+  handBack: z.literal(true).optional(),
 });
 export type Taken = z.infer<typeof Taken>;
 

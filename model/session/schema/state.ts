@@ -18,10 +18,12 @@ import { Windows } from "./compaction.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, TextRef, WorkResult } from "./facts.ts";
 import { PolicyPast, WatchedCall } from "./policies.ts";
+import { JudgedCall } from "./programs.ts";
 import { EndDetails, StopReason } from "./reasons.ts";
 import { Rule } from "./rules.ts";
 import { type Slot, slot } from "./topic.ts";
 import { ofAllTopics } from "./topics.ts";
+import { DeniedWrites } from "./written.ts";
 
 /** A call of the open batch that has not settled. */
 const OpenCall = z.strictObject({
@@ -153,6 +155,9 @@ const LastingSlots = z.strictObject({
   watchedCalls: z.record(Id, WatchedCall),
   /** By the id of a `passed` condition: why the latest call that was like its own did not count. */
   uncounted: z.record(z.string(), ReasonCode),
+  /** By the id of a call that matched something, under policies that judge what calls then do. */
+  judgedCalls: z.record(Id, JudgedCall),
+  deniedWrites: DeniedWrites,
 });
 type AbsentAtFirst = OptionalSlots & z.infer<typeof LastingSlots>;
 

@@ -8,6 +8,7 @@ import { COMPACTION_TOPIC } from "./compaction.ts";
 import { JOBS_TOPIC } from "./jobs.ts";
 import { MEMORIES_TOPIC } from "./memories.ts";
 import { POLICIES_TOPIC } from "./policies.ts";
+import { PROGRAMS_TOPIC } from "./programs.ts";
 import { PROGRESS_TOPIC } from "./progress.ts";
 import { PROTECTION_TOPIC } from "./protection.ts";
 import { REQUESTS_TOPIC } from "./requests.ts";
@@ -17,6 +18,7 @@ import type { Topic } from "./topic.ts";
 import { TURNS_TOPIC } from "./turns.ts";
 import { UNDO_TOPIC } from "./undo.ts";
 import { VERIFY_TOPIC } from "./verify.ts";
+import { WRITTEN_TOPIC } from "./written.ts";
 
 const TOPICS = [
   TURNS_TOPIC,
@@ -36,6 +38,8 @@ const TOPICS = [
   PROTECTION_TOPIC,
   POLICIES_TOPIC,
   APPROVALS_TOPIC,
+  PROGRAMS_TOPIC,
+  WRITTEN_TOPIC,
 ] as const;
 
 type Merged<Topics, Part extends keyof Topic> = Topics extends readonly [infer First, ...infer Rest]
