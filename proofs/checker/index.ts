@@ -116,12 +116,15 @@ function outcomeOf(
   if (own.length === 0) return { verdict: "vacuous", reason: "none of its worlds was searched", states };
   if (verdicts.every((it) => it.kind === "holds" && it.isVacuous))
     return { verdict: "vacuous", reason: "no event of any world satisfies whenever", states };
+  const isPartial = worlds.some(({ policies }) => policies?.isPartial);
   return {
-    verdict: "exhaustive",
-    bound: boundOf(
-      worlds.filter(({ name }) => own.some(({ world }) => world === name)),
-      worlds.length === outOf ? null : outOf,
-    ),
+    verdict: isPartial ? "bounded" : "exhaustive",
+    bound:
+      (isPartial ? "with the policies' counts and memories kept small, " : "") +
+      boundOf(
+        worlds.filter(({ name }) => own.some(({ world }) => world === name)),
+        worlds.length === outOf ? null : outOf,
+      ),
     states,
   };
 }

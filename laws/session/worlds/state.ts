@@ -43,6 +43,8 @@ export interface WorldPolicies {
   factsOf?(tool: string): CallFacts;
   /** After so many changes to what the conditions remember, no more calls are made. */
   mostChanges?: number | undefined;
+  /** Its counts, changes or values stand for more than were tried. */
+  isPartial?: boolean;
 }
 
 export interface World<Move extends string = string> {

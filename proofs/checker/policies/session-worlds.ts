@@ -106,6 +106,10 @@ export function worldsUnder(policies: readonly NamedPolicy[]): World<Move>[] {
   const rules = withSmallCounts(set.compiled.rules);
   const governed = (config: Config): Config => ({ ...config, policies: rules });
   const mostChanges = all.every((it) => settles(set, it)) ? undefined : MOST_CHANGES;
+  const isPartial =
+    mostChanges !== undefined ||
+    JSON.stringify(rules.conditions) !== JSON.stringify(set.compiled.rules.conditions) ||
+    Object.values(set.compiled.remembered).some(({ value }) => value);
   const usual = WORLDS.filter((world) => !world.config.policies).map((world) => ({
     ...world,
     moves: [...new Set([...world.moves, ...answersUnder(all)])],
@@ -113,6 +117,7 @@ export function worldsUnder(policies: readonly NamedPolicy[]): World<Move>[] {
     ...(world.otherConfigs && { otherConfigs: world.otherConfigs.map(governed) }),
     policies: {
       calls: [],
+      isPartial,
       code: set.code,
       mostChanges,
       factsOf: (tool: string) => set.classes.factsOfTool(tool),
