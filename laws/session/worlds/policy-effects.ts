@@ -13,7 +13,7 @@ import { configWith, SUBAGENTS } from "./configs.ts";
 import { callingAny, type PROVIDER_MOVES, RUN } from "./provider-moves.ts";
 import { type Choice, type MoveKind, TEXT, type World } from "./state.ts";
 import type { USER_MOVES } from "./user-moves.ts";
-import { isBelowMailBound, type WORK_MOVES } from "./work-moves.ts";
+import { isBelowMailBound, WORK_MOVES } from "./work-moves.ts";
 
 const says = "as written";
 
@@ -119,6 +119,13 @@ export const POLICY_EFFECT_MOVES = {
     says: "The engine takes a first checkpoint",
     choices: ({ session }) => [{ type: "checkpoint", checkpoint: checkpointOf(session) }],
   },
+  work_returns_unchanged: {
+    says: "The work returns, with a checkpoint that finds nothing new",
+    choices: (state, world) =>
+      WORK_MOVES.work_returns
+        .choices(state, world)
+        .map((end) => ({ ...end, checkpoint: checkpointOf(state.session, { changes: [] }) }) as Choice),
+  },
   denied_write_found: finding("A checkpoint shows a write that is denied", [[TEST]]),
   asked_write_found: finding("A checkpoint shows a write about which a policy asks", [[CI]]),
   counted_writes_found: finding("A checkpoint shows writes that policies count", [
@@ -153,6 +160,13 @@ type Move = keyof (typeof POLICY_EFFECT_MOVES &
 
 const ONE = { jobs: 1, messages: 1, subagents: 1, nestedCalls: 1 };
 const FAIR = ["resume", "answer", "work_returns", "alarm", "question_expires"] as const;
+const FAIR_WITH_CHECKPOINTS = [
+  "resume",
+  "answer",
+  "work_returns_unchanged",
+  "alarm",
+  "question_expires",
+] as const;
 const JUDGES_WRITES = { checkpoints: true, judgesWrites: true } as const;
 
 export const POLICY_EFFECT_WORLDS: World<Move>[] = [
@@ -176,7 +190,7 @@ export const POLICY_EFFECT_WORLDS: World<Move>[] = [
     bounds: ONE,
     opening: ["takes_first_checkpoint", "message", "call_bash"],
     moves: [
-      ...FAIR,
+      ...FAIR_WITH_CHECKPOINTS,
       "denied_write_found",
       "asked_write_found",
       "writes_handled",
@@ -191,20 +205,26 @@ export const POLICY_EFFECT_WORLDS: World<Move>[] = [
     config: under(WRITE_POLICIES, JUDGES_WRITES),
     bounds: ONE,
     opening: ["takes_first_checkpoint", "message", "call_bash"],
-    moves: [...FAIR, "counted_writes_found", "background_write_found", "writes_handled"],
+    moves: [...FAIR_WITH_CHECKPOINTS, "counted_writes_found", "background_write_found", "writes_handled"],
   },
   {
     name: "writes_of_file_tools",
     config: under(WRITE_POLICIES, JUDGES_WRITES),
     bounds: ONE,
     opening: ["takes_first_checkpoint", "message", "call_writing"],
-    moves: [...FAIR, "counted_writes_found", "writes_handled"],
+    moves: [...FAIR_WITH_CHECKPOINTS, "counted_writes_found", "writes_handled"],
   },
   {
     name: "writes_of_others",
     config: under(WRITE_POLICIES, JUDGES_WRITES, SUBAGENTS),
     bounds: { ...ONE, jobs: 2 },
     opening: ["takes_first_checkpoint", "message", "spawn", "command"],
-    moves: [...FAIR, "child_answers", "denied_write_found", "hand_back_found", "writes_handled"],
+    moves: [
+      ...FAIR_WITH_CHECKPOINTS,
+      "child_answers",
+      "denied_write_found",
+      "hand_back_found",
+      "writes_handled",
+    ],
   },
 ];
