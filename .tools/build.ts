@@ -61,6 +61,7 @@ const FOR_NODE = {
   external: [
     "better-sqlite3",
     "koffi",
+    "sharp",
     "tsx",
     "esbuild",
     "fast-check",
