@@ -6,5 +6,5 @@ import { ready, root } from "./ready.mjs";
 ready();
 // npm runs a script in the package's folder, not where it was typed.
 process.chdir(process.env.INIT_CWD ?? ".");
-const entry = process.argv.length > 2 ? "dist/cli.js" : "docs/examples/demo/demo.mjs";
+const entry = process.argv.length > 2 ? "dist/cli.js" : "docs/examples/push/demo.mjs";
 await import(pathToFileURL(path.join(root, entry)).href);

@@ -38,7 +38,7 @@ async function outputsOf(commands: string[]): Promise<string[]> {
 }
 
 test.for([
-  { page: "README.md", setup: ["cp -r docs/examples /tmp/try-it", "cd /tmp/try-it/demo/project"] },
+  { page: "README.md", setup: ["bash docs/examples/push/setup.sh /tmp/try-it", "cd /tmp/try-it/project"] },
   { page: "docs/guides/headless.md", setup: [] },
   { page: "docs/guides/audit.md", setup: [] },
   { page: "docs/guides/adding-a-law.md", setup: [] },

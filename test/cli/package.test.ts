@@ -10,10 +10,12 @@ async function npm(args: string[], files: Record<string, string> = {}) {
   return { ...it, ended };
 }
 
-test("npm start needs no key, fixes the failing project, audits it and leaves nothing behind", async () => {
+test("npm start needs no key, refuses a push until the tests pass, audits the run and leaves nothing behind", async () => {
   const { ended, cwd, exists } = await npm(["start"]);
-  expect(ended.exits(0).stdout).toMatch(/scripted.*Audit passed/s);
-  expect(ended.stderr).toMatch(/✗ bash node --test.*✓ edit_file.*✓ bash node --test/s);
+  expect(ended.exits(0).stdout).toMatch(
+    /scripted.*exhaustive +tested.*Audit passed.*No call went against: tested/s,
+  );
+  expect(ended.stderr).toMatch(/✗ bash git push.*refused.*✓ bash node --test.*✓ bash git push/s);
   expect(fs.readdirSync(cwd).filter((name) => name.startsWith("lawful"))).toEqual([]);
   expect(exists("../.lawful")).toBe(false);
 });

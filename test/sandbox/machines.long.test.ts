@@ -38,7 +38,7 @@ test("with no mechanism a run stops with the fix, and the demo says that it runs
   const doctor = (await it.start(["doctor", "--json"], env).done).exits(1);
   expect(doctor.lines.find(({ name }) => name === "sandbox")).toMatchObject({ status: "broken" });
   expect((await run("--set", "sandbox=off")).exits(0).stderr).toContain("unconfined");
-  const demo = await follow(spawn(process.execPath, [`${ROOT}/docs/examples/demo/demo.mjs`], { env })).done;
+  const demo = await follow(spawn(process.execPath, [`${ROOT}/docs/examples/push/demo.mjs`], { env })).done;
   expect(demo.exits(0).stdout).toMatch(/runs unconfined.*Audit passed/s);
 });
 

@@ -41,7 +41,7 @@ function verdictOf({ verdict, records, events, undetermined }: Audit): string {
   }[verdict];
 }
 
-function printAudit(audit: Audit, flags: ReplayFlags): void {
+function printAudit(audit: Audit, flags: ReplayFlags, policies: string[]): void {
   const { ok, findings, undetermined, unlisted } = audit;
   for (const { sequence, kind, rule, message } of findings) {
     print(`event ${sequence}: ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`, "bad");
@@ -51,6 +51,7 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
     print(`event ${sequence}: undetermined: ${message}`, "warning");
 
   print(verdictOf(audit), ok ? "good" : "bad");
+  if (ok && policies.length > 0) print(`No call went against: ${policies.join(", ")}.`, "good");
   for (const { message } of audit.not_checked) print(`Not checked: ${message}.`, "warning");
   if (!audit.redacted)
     print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
@@ -103,7 +104,7 @@ async function audit(
   ];
   if (flags.html !== undefined) await writeReport(source, result, flags.html, { laws, host });
   if (flags.json) printJson(result);
-  else printAudit(result, flags);
+  else printAudit(result, flags, options.policies?.map(({ name }) => name) ?? []);
   return result.ok ? 0 : 1;
 }
 

@@ -15,11 +15,14 @@ import { SubagentLines } from "./subagent-lines.ts";
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
 
 function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">): TranscriptLine {
+  const status = data.exit_code ? `exit ${data.exit_code}` : data.status;
+  const law = "law" in data ? data.law : undefined;
+  const says =
+    "policies" in data && data.policies?.[0] ? `: ${clip(oneLine(data.policies[0].says), 160)}` : "";
   const facts = [
-    data.exit_code ? `exit ${data.exit_code}` : data.status,
-    duration(data.duration_ms),
-    "cause" in data && (data.law === undefined ? data.cause?.replaceAll("_", " ") : `policy ${data.law}`),
-    "policies" in data && data.policies?.[0] && clip(oneLine(data.policies[0].says), 160),
+    ...(law === undefined
+      ? [status, duration(data.duration_ms), "cause" in data && data.cause?.replaceAll("_", " ")]
+      : [`${status} by the policy ${law}${says}`]),
     data.output.dropped_bytes > 0 && `${counted(data.output.dropped_bytes, "byte")} cut`,
     // A refusal ends with the setting that lifts it.
     data.error && clip(oneLine(data.error), data.status === "refused" ? 400 : 160),

@@ -1,6 +1,6 @@
-// A scripted model fixes a small failing project with the real tools. Then the journal is audited.
+// One policy is checked, enforced on a scripted model that uses the real tools, and audited.
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 
@@ -10,10 +10,13 @@ const scratch = mkdtempSync(path.join(tmpdir(), "lawful-demo-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
 const cwd = path.join(scratch, "project");
-cpSync(path.join(here, "project"), cwd, { recursive: true });
-cpSync(path.join(here, "replies.json"), path.join(scratch, "replies.json"));
-
 const env = { ...process.env, LAWFUL_HOME: path.join(scratch, "home") };
+// A git hook sets these, and they would point the demo at another repository.
+for (const name of Object.keys(env)) if (name.startsWith("GIT_")) delete env[name];
+if (spawnSync("bash", [path.join(here, "setup.sh"), scratch], { env, stdio: "inherit" }).status !== 0) {
+  console.error("The demo needs bash and git; install them and try again.");
+  process.exit(2);
+}
 
 function lawful(...args) {
   console.log(`\n$ lawful ${args.map((arg) => (arg.includes(" ") ? `"${arg}"` : arg)).join(" ")}`);
@@ -23,13 +26,17 @@ function lawful(...args) {
 console.log(
   "The model in this demo is scripted: its replies come from a file. The tools and the journal are real.",
 );
-const run = ["run", "make the failing test pass", "--model", "script/../replies.json", "--name", "demo"];
-let status = lawful(...run);
+console.log(`
+$ cat ../house.ts
+${readFileSync(path.join(here, "house.ts"), "utf8").trimEnd()}`);
+const laws = ["--laws", "../house.ts"];
+const run = ["run", "fix the test and push", ...laws, "--model", "script/../replies.json", "--name", "demo"];
+let status = lawful("laws", "../house.ts") || lawful(...run);
 // The one start-up error that the demo can meet is a machine with no sandbox.
 if (status === 2) {
   console.log("\nSo the demo runs unconfined, which is safe for its fixed script.");
   status = lawful(...run, "--set", "sandbox=off");
 }
-status ||= lawful("replay", "demo");
+status ||= lawful("replay", "demo", ...laws);
 if (status !== 0) process.exit(status);
 console.log('\nWith a real model: npm start -- run "your task" --model anthropic/NAME --cwd DIRECTORY');

@@ -1,0 +1,3 @@
+import { pushOnlyTested } from "lawful/policies";
+
+export const tested = pushOnlyTested("node --test");
