@@ -11,7 +11,7 @@ import { atLeast, happened, not, policy, remember } from "../../policy.ts";
 import type { APPROVAL_MOVES } from "./approval-moves.ts";
 import { configWith, SUBAGENTS } from "./configs.ts";
 import { callingAny, type PROVIDER_MOVES, RUN } from "./provider-moves.ts";
-import { type Choice, type MoveKind, TEXT, type World } from "./state.ts";
+import { type Choice, fixedId, type MoveKind, TEXT, type World } from "./state.ts";
 import type { USER_MOVES } from "./user-moves.ts";
 import { isBelowMailBound, WORK_MOVES } from "./work-moves.ts";
 
@@ -54,7 +54,7 @@ function starting(what: string, programs: [facts: CallFacts, named: string][]): 
   return {
     says: what,
     choices: ({ session }) =>
-      [null, ...Object.keys(session.judgedCalls ?? {})].flatMap((call) =>
+      [null, fixedId("call", 1), ...Object.keys(session.judgedCalls ?? {})].flatMap((call) =>
         programs.map(
           ([facts, named]): Choice => ({
             type: "program",
@@ -84,7 +84,7 @@ function finding(what: string, files: string[][], more: Partial<Taken> = {}): Mo
       if (pending.length > 0 || isFull || !isBelowMailBound(state, world)) return [];
       return files.map((atoms): Choice => {
         const written = atoms.map((atom, at) => ({
-          facts: { yes: [atom] },
+          facts: { yes: [atom], ...(atom === LOG && { values: {} }) },
           files: [{ from: at, to: at + 1 }],
         }));
         return { type: "checkpoint", checkpoint: checkpointOf(state.session, { written, ...more }) };
@@ -109,6 +109,7 @@ export const POLICY_EFFECT_MOVES = {
     "A program is about to start that is only remembered, or matches through `not`",
     [
       [{ yes: [FETCH] }, FETCH],
+      [{ unknown: { [FETCH]: "argument" } }, FETCH],
       [{}, STATUS],
     ],
   ),

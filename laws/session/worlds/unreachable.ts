@@ -5,6 +5,13 @@ const TOOL_IS_KNOWN =
 export const UNREACHABLE: Record<string, string> = {
   "clock.ts: work !== undefined is false":
     "The loop brings a report for each piece of work that a due alarm reads.",
+  "judged-calls.ts: context === undefined is true":
+    "Only a session with policies judges programs and writes.",
+  "routes/written.ts: the right side of config.policies?.atoms ?? {}":
+    "Only a session with policies judges writes.",
+  "routes/written.ts: the right side of judged[0] ?? NOT_JUDGED":
+    "A write of the model's has a call behind it.",
+  "routes/written.ts: the right side of facts.yes ?? []": "Each write has a match that holds.",
   "lookup.ts: the right side of traitsOf(config, call.name)?.detaches ?? false": TOOL_IS_KNOWN,
   "policy-past.ts: the right side of memories ?? null":
     "The first step of a condition is never recorded as the same.",
