@@ -65,6 +65,7 @@ test("the worked rule is shown as it is in the source", () => {
 
 test.each([
   ["guides/headless.md", "ci/fix.sh"],
+  ["guides/github-action.md", "ci/workflow.yml"],
   ["guides/headless.md", "ci/check.sh"],
   ["guides/audit.md", "audit/no-edits.ts"],
   ["guides/adding-a-law.md", "laws/first-try.ts"],

@@ -10,7 +10,7 @@ const EXPECTED = [
   /^dist\/THIRD-PARTY-LICENSES\.txt$/,
   // The prover reads the rules, the laws and the lemmas as source.
   /^(model|laws|proofs(?!\/prover\/|\/mutants\/))\/.*(?<!\.test)\.ts$/,
-  /^docs\/(.*\.(md|png)|examples\/.*\.(ts|mjs|sh|json))$/,
+  /^docs\/(.*\.(md|png)|examples\/.*\.(ts|mjs|sh|json|yml))$/,
 ];
 
 function filesOf(it: Installation) {
