@@ -90,7 +90,14 @@ function isGlobalFromGit() {
 
 function prepare() {
   if (isGlobalFromGit()) {
-    console.error('npm cannot install this globally from git; run "npm pack URL", and install the tarball.');
+    // npm lists there the URLs that it is preparing. One may hold a token.
+    const url = process.env._PACOTE_NO_PREPARE_
+      .split("\n")
+      .at(-1)
+      .replace(/(?<=https?:\/\/)[^/]*@/, "")
+      .replaceAll("'", "%27");
+    console.error("npm cannot install this globally from git. This command does:");
+    console.error(`  npm install --global "./$(npm pack --silent '${url}')"`);
     process.exit(1);
   }
   if (!isFetchingDependencies()) ready({ rebuild: true });
