@@ -151,9 +151,13 @@ await bundle({
   define: { "import.meta.url": "__filename" },
 });
 
-// The script and the style of `replay --html`, which copies them into each report.
+// The script and the style of `replay --html`, which copies them into each report, and those of the console.
 await bundle({
-  entryPoints: ["engine/audit/page/browser/report.tsx", "engine/audit/page/browser/report.css"],
+  entryPoints: ["engine/audit/page/browser/report", "engine/apps/console/browser/console"].flatMap((name) => [
+    `${name}.tsx`,
+    `${name}.css`,
+  ]),
+  entryNames: "[name]",
   outdir: "dist/page",
   bundle: true,
   format: "iife",

@@ -1,4 +1,5 @@
-export { checkReceipt, type Engine, openEngine } from "./apps/library/engine.ts";
+export type { ConsoleOptions, OpenConsole } from "./apps/console/open.ts";
+export { checkReceipt, type Engine, openConsole, openEngine } from "./apps/library/engine.ts";
 export type { AuditOptions } from "./apps/library/replay.ts";
 export type { ExportSessionOptions, ImportedSession, ImportSessionOptions } from "./apps/library/transfer.ts";
 export type { Comparison } from "./audit/compare/compare.ts";

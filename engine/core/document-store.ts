@@ -1,6 +1,6 @@
 // What the engine needs of a database for the small JSON documents that are kept beside the journals.
 
-export type DocumentKind = "agent" | "profile" | "lodging" | "marker" | "policy_past";
+export type DocumentKind = "agent" | "profile" | "lodging" | "marker" | "policy_past" | "cancel_request";
 
 export interface DocumentDraft<Body> {
   id: string;
@@ -15,7 +15,7 @@ export interface Document<Body> extends DocumentDraft<Body> {
   updatedAt: string;
 }
 
-/** A "profile", a "lodging" (how a server hosts a session) or a "policy_past" has its session's id, and is deleted with it. */
+/** Each but an "agent" or a "marker" has its session's id, and is deleted with it. A "lodging" says how a server hosts it. */
 export interface DocumentStore {
   /** Creates or replaces it. It rejects with "bad_input" if another has its name. */
   put<Body>(kind: DocumentKind, draft: DocumentDraft<Body>, at: Date): Promise<Document<Body>>;

@@ -1,4 +1,4 @@
-// Records the messages that others have left for an open session.
+// Records the messages and the cancel that others have left for an open session.
 
 import { hasRoomForMail } from "../../model/calls/mail.ts";
 import { newId } from "../base/ids.ts";
@@ -8,6 +8,11 @@ import type { Store } from "../core/store.ts";
 
 /** How often an open turn looks for messages from other processes. */
 const CHECK_EVERY_MS = 250;
+
+/** `seen` is the last event that its sender saw, so that it cannot cancel a later turn. */
+export interface CancelRequest {
+  seen: number;
+}
 
 export class Inbox {
   readonly #sessionId: string;
@@ -48,9 +53,27 @@ export class Inbox {
     }
   }
 
-  async keepReadingUntil(over: Promise<unknown>): Promise<void> {
-    const check = setInterval(() => this.read(), CHECK_EVERY_MS).unref();
-    await over.finally(() => clearInterval(check));
+  /** For the turn that began, or was resumed, at the event `since`. */
+  async keepReadingUntil(over: Promise<unknown>, since: number): Promise<void> {
+    let mayCancel = true;
+    const takeCancel = async (): Promise<void> => {
+      const request = await this.#store.documents.get<CancelRequest>("cancel_request", this.#sessionId);
+      if (!mayCancel || request === null || request.body.seen < since) return;
+      mayCancel = false;
+      await this.#loop.submit(() => ({ type: "cancel" }));
+    };
+    // A store that fails here fails the next read too, which halts the loop.
+    const check = setInterval(
+      () =>
+        this.read()
+          .then(takeCancel)
+          .catch(() => {}),
+      CHECK_EVERY_MS,
+    ).unref();
+    await over.finally(() => {
+      mayCancel = false;
+      clearInterval(check);
+    });
   }
 }
 

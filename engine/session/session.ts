@@ -140,7 +140,7 @@ export class OpenSession implements Session {
     const result = (runtime.deps.treeLoops ? runtime.until(hasEnded) : runtime.answers.untilResult()).then(
       () => this.result(),
     );
-    await runtime.inbox.keepReadingUntil(result);
+    await runtime.inbox.keepReadingUntil(result, events[0]?.sequence ?? runtime.loop.head.sequence);
     return result;
   }
 

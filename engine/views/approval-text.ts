@@ -1,6 +1,6 @@
 // A question as a person reads it before answering. Nothing of the call is left out, and nothing in it is hidden.
 import type { QuestionJson } from "./events.ts";
-import { withHiddenShown } from "./terminal.ts";
+import { withHiddenShown } from "./hidden-characters.ts";
 
 /** Each line of a long value gets a bar, so that no line of it can pass for another field. */
 function field(name: string, value: unknown): string[] {

@@ -18,14 +18,6 @@ export function renderTerminalOutput(output: string): string {
   return redrawn.replace(CONTROLS, "\uFFFD");
 }
 
-/** Controls, and the characters that reorder text, take no room or pass for a space. */
-const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|[^\P{Zs} ]/gu;
-
-/** For text that a person must read exactly. Nothing is dropped, and each hidden character is shown by its code. */
-export function withHiddenShown(text: string): string {
-  return text.replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
-}
-
 /** Text that cannot move a terminal's cursor or change its state. It is safe to apply piece by piece. */
 export function sanitizeForTerminal(text: string): string {
   return text.replaceAll("\r", "").replace(CONTROLS, "\uFFFD");

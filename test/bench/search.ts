@@ -1,9 +1,9 @@
-// `search` of 10,000 sessions against `sessions --help`, and how `replay --all` grows with their number.
+// `search` of 10,000 sessions against `sessions --help`, how `replay --all` grows with their number, and the console on them.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { openEngine } from "../../engine/index.ts";
+import { openConsole, openEngine } from "../../engine/index.ts";
 
 const COMMAND = path.resolve(import.meta.dirname, "../../dist/cli.js");
 const SESSIONS = Number(process.env.SESSIONS ?? 10_000);
@@ -51,6 +51,28 @@ function report(label: string, ratio: number, limit: number): void {
   if (ratio > limit) process.exitCode = 1;
 }
 
+async function timeConsole(): Promise<void> {
+  const { url, close } = await openConsole({ env });
+  const [base, token] = url.split("#token=");
+  const ask = async (route: string) => {
+    const started = performance.now();
+    const response = await fetch(`${base}api/v1/console/${route}`, { headers: { authorization: token } });
+    if (!response.ok) throw new Error(await response.text());
+    return { body: await response.json(), ms: performance.now() - started };
+  };
+  const started = performance.now();
+  while ((await ask("spending")).body.unread > 0);
+  console.log(
+    `The console's first reading of all spending: ${((performance.now() - started) / 1000).toFixed(1)} s`,
+  );
+  for (const route of ["runs", "runs?search=T-77,", "search?search=T-77,", "spending"]) {
+    const times = [];
+    for (let n = 0; n < RUNS; n++) times.push((await ask(route)).ms);
+    console.log(`The console's ${route}: ${median(times).toFixed(0)} ms`);
+  }
+  await close();
+}
+
 try {
   fs.mkdirSync(at("work"));
   fs.writeFileSync(at("probe.cjs"), PROBE);
@@ -79,6 +101,7 @@ try {
       LIMITS.search,
     );
   }
+  await timeConsole();
 } finally {
   fs.rmSync(folder, { recursive: true, force: true });
 }

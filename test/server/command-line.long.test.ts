@@ -112,12 +112,11 @@ test("show --follow prints a served turn to its end, each event once", async () 
   expect((await scratch.lawful("show", id, "--follow", "--json")).exits(0).lines).toEqual(whole);
 });
 
-test("a local run can be followed, and is cancelled only by a signal", async () => {
+test("a local run can be followed", async () => {
   const scratch = await project([HELD, say("done")]);
   const run = scratch.begin();
   await scratch.pidIn("pid");
   const follower = scratch.start(["show", "main", "--follow", "--json"]);
-  expect((await scratch.lawful("cancel", "main")).exits(4).stderr).toMatch(/SIGINT/);
   await until("it has caught up", () => follower.seen.stdout.includes("tool.started"));
   scratch.write("go", "");
   expect((await follower.done).exits(0).lines).toEqual(journaled((await run.done).exits(0)));

@@ -21,9 +21,11 @@ import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
 import type { SearchFlags } from "./search.ts";
 import {
   type ServeFlags,
+  type UiFlags,
   type WorkerFlags,
   withLawsFlag,
   withServeFlags,
+  withUiFlags,
   withWorkerFlags,
 } from "./serve-flags.ts";
 import type { JsonFlag } from "./sessions.ts";
@@ -196,10 +198,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await (await import("./sessions.ts")).showCommand(session, flags)),
     );
 
-  command(
-    "cancel",
-    "stop the turn of a session that a server runs, or that was interrupted or waits for approval",
-  )
+  command("cancel", "stop a session's turn, whichever process runs it")
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./live/cancel.ts")).cancelCommand(session, flags)),
@@ -313,6 +312,10 @@ export function createProgram(finish: (exitCode: number) => void): Command {
 
   withServeFlags(withSettingFlags(command("serve", "run sessions for clients of the HTTP API"))).action(
     async (flags: ServeFlags) => finish(await (await import("./serve.ts")).serveCommand(flags)),
+  );
+
+  withUiFlags(command("ui", "open a console in the browser: runs, approvals and spending")).action(
+    async (flags: UiFlags) => finish(await (await import("./ui.ts")).uiCommand(flags)),
   );
 
   withWorkerFlags(command("worker", "run the sessions of the servers that share a database")).action(

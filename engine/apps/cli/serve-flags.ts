@@ -1,4 +1,4 @@
-// The flags of `serve` and `worker`.
+// The flags of `serve`, `worker` and `ui`.
 import { type Command, InvalidArgumentError } from "commander";
 import { DEFAULT_LIMITS, type ServerLimits } from "../server/limits.ts";
 
@@ -6,6 +6,7 @@ export interface ServeFlags extends ServerLimits {
   socket?: string;
   port?: number;
   host?: string;
+  allowHost?: string[];
   model?: string;
   set?: string[];
   laws?: string[];
@@ -13,6 +14,8 @@ export interface ServeFlags extends ServerLimits {
 }
 
 export type WorkerFlags = Pick<ServeFlags, "idleMs" | "stopMs" | "maxSessions" | "laws" | "json">;
+
+export type UiFlags = Pick<ServeFlags, "port" | "host" | "allowHost" | "json">;
 
 /** A longer timer would fire at once. */
 const LONGEST_MS = 2 ** 31 - 1;
@@ -26,8 +29,25 @@ function between(least: number, most: number): (text: string) => number {
 
 const count = between(1, 1_000_000);
 
+const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function withHostFlags(command: Command): Command {
+  return command
+    .option("--host <address>", "the address of that port (default: 127.0.0.1)")
+    .option(
+      "--allow-host <name>",
+      "a host name that the console answers to, as behind a proxy; can be repeated",
+      add,
+    );
+}
+
+export function withUiFlags(command: Command): Command {
+  return withHostFlags(
+    command.option("--port <n>", "where to listen (default: a free port)", between(0, 65_535)),
+  );
+}
+
 export function withLawsFlag(command: Command): Command {
-  const add = (file: string, earlier: string[] = []): string[] => [...earlier, file];
   return command.option("--laws <file>", "enforce the policies that this file exports; can be repeated", add);
 }
 
@@ -41,14 +61,14 @@ export function withWorkerFlags(command: Command): Command {
 
 export function withServeFlags(command: Command): Command {
   const { requestMs, maxConnections, maxBodyBytes, maxRate } = DEFAULT_LIMITS;
-  return withWorkerFlags(command)
+  withWorkerFlags(command)
     .option("--socket <path>", "where to listen (default: one for this home, in $TMPDIR/lawful-UID/)")
     .option(
       "--port <n>",
       "also listen on TCP, for callers with LAWFUL_API_KEY; 0 picks a port",
       between(0, 65_535),
-    )
-    .option("--host <address>", "the address of that port (default: 127.0.0.1)")
+    );
+  return withHostFlags(command)
     .option("--request-ms <ms>", "how long a request may take to arrive", between(100, LONGEST_MS), requestMs)
     .option(
       "--max-connections <n>",

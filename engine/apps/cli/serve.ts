@@ -65,7 +65,9 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const defaults = await checkedDefaults({ model: flags.model, settings }, home, env);
   const socket = path.resolve(flags.socket ?? socketFor(home, env));
   const daemon = await openDaemon({ home, env, socket, defaults, policyFiles, idleMs, maxSessions, warn });
-  const limits = { maxConnections, maxBodyBytes, maxRate, requestMs };
+  const access = { isServer: true, hostNames: flags.allowHost ?? [] };
+  if (tcp !== null) (await import("../console/routes.ts")).addConsole(daemon.app, daemon.deps, access);
+  const limits = { maxConnections, maxBodyBytes, maxRate, requestMs, console: access };
   const listening = await listen({ fetch: daemon.app.fetch, socket, tcp, warn, ...limits }).catch(
     async (error) => {
       await daemon.stop(AbortSignal.abort());
@@ -77,6 +79,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const { url } = listening;
   if (flags.json) printJson({ type: "listening", url, socket });
   else print(`Listening on ${url === undefined ? socket : `${socket} and ${url}`}`);
+  if (url !== undefined && !flags.json) print(`The console is at ${new URL(url).origin}/`);
   if (defaults.model === undefined)
     warn("no model is named, so new sessions have none by default; give --model");
   void daemon.start();

@@ -12,6 +12,7 @@ import type { Diff } from "../../session/changes/library.ts";
 import type { DiffOptions } from "../../session/changes/read.ts";
 import { type EngineOptions, LocalEngine, type SessionEngine } from "../../session/engine.ts";
 import type { SessionFilter } from "../../session/listing.ts";
+import type { ConsoleOptions, OpenConsole } from "../console/open.ts";
 import type { AuditOptions } from "./replay.ts";
 import type { ExportSessionOptions, ImportedSession, ImportSessionOptions } from "./transfer.ts";
 
@@ -78,6 +79,11 @@ export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
   checkOptionNames("openEngine", options, ["home", "database", "env"]);
   const { home, database, env } = options;
   return new LibraryEngine({ home, database, env });
+}
+
+/** Serves the console, as `lawful ui` does. */
+export async function openConsole(options?: ConsoleOptions): Promise<OpenConsole> {
+  return (await import("../console/open.ts")).openConsole(options);
 }
 
 /** It needs no engine and no home. `envelope` is a receipt's parsed JSON. */

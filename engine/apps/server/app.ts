@@ -70,9 +70,9 @@ function addOwnRoutes(app: Api): void {
   }
 }
 
-export function createApp(deps: ServerDeps): Api {
+export function createApp(deps: ServerDeps, routes = ROUTES): Api {
   const api = newApi();
-  for (const addRoutes of ROUTES) addRoutes(api, deps);
+  for (const addRoutes of routes) addRoutes(api, deps);
 
   const app = newApi();
   app.route("/api/v1", api);

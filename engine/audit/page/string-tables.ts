@@ -1,7 +1,8 @@
 // The page stores each phrase and each text once, and bounds the texts.
 import { hash } from "node:crypto";
 import type { TextRef } from "../../../model/session/schema/facts.ts";
-import { renderTerminalOutput, sanitizeForTerminal, withHiddenShown } from "../../views/terminal.ts";
+import { withHiddenShown } from "../../views/hidden-characters.ts";
+import { renderTerminalOutput, sanitizeForTerminal } from "../../views/terminal.ts";
 import type { PhraseId, ReportText, TextId } from "./data.ts";
 
 /** In characters. When the texts together pass their bound, the longest are shortened further. */

@@ -3,6 +3,7 @@
 import { isOpen } from "../../../../model/turn/turn.ts";
 import { LawfulError } from "../../../base/errors.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
+import { requestCancel } from "../../../session/cancel-request.ts";
 import type { Host } from "../../../session/deps.ts";
 import type { LocalEngine } from "../../../session/engine.ts";
 import { withStoredSession } from "../../../session/journal-only-loop.ts";
@@ -18,11 +19,16 @@ function recordCancel(host: Host, store: Store, id: string): Promise<boolean> {
   });
 }
 
-async function cancelStored(
-  engine: LocalEngine,
-  store: Store,
-  { id, phase, parentId }: SessionRow,
-): Promise<boolean> {
+async function cancelStored(engine: LocalEngine, store: Store, row: SessionRow): Promise<boolean> {
+  const { id, phase, parentId } = row;
+  if (parentId === null && isOpen(phase) && (await store.isOwned(id))) {
+    await requestCancel(store, engine.host.clock, row);
+    const [after] = await store.find(id);
+    if (after === undefined || after.phase === "cancelled" || after.phase === "stopping") return true;
+    // The turn ended in another way first, or its process died.
+    const isOver = !isOpen(after.phase) && after.phase !== "waiting";
+    return !isOver && cancelStored(engine, store, after);
+  }
   if (await store.isOwned(id)) {
     const fix =
       parentId === null ? "send that process SIGINT, as Ctrl-C does" : `cancel its parent, ${parentId}`;
@@ -35,7 +41,8 @@ async function cancelStored(
   if (await recordCancel(engine.host, store, id)) return true;
   try {
     // Its subagents must report and merge their work, which needs an open session.
-    await (await engine.openSession(id)).cancel();
+    const session = await engine.openSession(id);
+    await session.cancel().finally(() => session.close());
   } catch (error) {
     if (!(error instanceof LawfulError) || error.code !== "bad_input") throw error;
     printStderr(
@@ -46,14 +53,17 @@ async function cancelStored(
   return true;
 }
 
+/** Whichever process has it. False if there was nothing to cancel. */
+export async function cancelSession(engine: LocalEngine, store: Store, row: SessionRow): Promise<boolean> {
+  const served = await servedSession(store, row.id);
+  if (served === null) return cancelStored(engine, store, row);
+  return (await served.post<{ status: string }>("/cancel")).status === "cancelled";
+}
+
 export function cancelCommand(reference: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
-    const served = await servedSession(store, row.id);
-    const cancelled =
-      served === null
-        ? await cancelStored(engine, store, row)
-        : (await served.post<{ status: string }>("/cancel")).status === "cancelled";
+    const cancelled = await cancelSession(engine, store, row);
     if (json) printJson({ type: "cancel", session_id: row.id, cancelled });
     else print(cancelled ? `Cancelled the turn of ${row.id}.` : `There is nothing to cancel in ${row.id}.`);
     return 0;

@@ -4,11 +4,15 @@ import { LawfulError } from "../../../base/errors.ts";
 import { TIMED_OUT, waitAtMost } from "../../../base/timeout.ts";
 import type { Store } from "../../../core/store.ts";
 import type { LoadMarker } from "../../hosting/control.ts";
+import type { Daemon } from "../../server/daemon.ts";
 import { printStderr } from "../output.ts";
 import type { ApiCall, ServedSession } from "./client.ts";
 
 /** A server that is stopped or stuck still accepts connections. */
 const HEALTH_CHECK_MS = 30_000;
+
+/** The console asks many times in one process. */
+let daemon: Promise<Daemon> | undefined;
 
 /** A worker is reached through the database, by the same routes in this process. */
 async function onWorker(id: string): Promise<ServedSession> {
@@ -16,10 +20,10 @@ async function onWorker(id: string): Promise<ServedSession> {
     import("../../server/daemon.ts"),
     import("./client.ts"),
   ]);
-  const { app } = await openDaemon({
-    socket: null,
-    defaults: { model: undefined, settings: {} },
-    warn: printStderr,
+  daemon ??= openDaemon({ socket: null, defaults: { model: undefined, settings: {} }, warn: printStderr });
+  const { app } = await daemon.catch((error: unknown) => {
+    daemon = undefined;
+    throw error;
   });
   const headers = { "content-type": "application/json" };
   const call: ApiCall = async (method, route, body) =>

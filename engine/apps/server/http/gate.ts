@@ -7,6 +7,7 @@ import { messageOf } from "../../../base/errors.ts";
 import { Problem } from "../problem.ts";
 import { keyCheck } from "./api-key.ts";
 import { BodyReader } from "./body.ts";
+import { type ConsoleAccess, ConsoleGuard } from "./console-guard.ts";
 
 const SECOND = 1_000_000;
 /** A caller that has been idle may send this many seconds' worth of requests at once. */
@@ -23,6 +24,8 @@ export interface GateOptions {
   /** Null if only the socket is open. */
   key: string | null;
   approvalKey: string | null;
+  /** Absent if there is no console. */
+  console?: ConsoleAccess;
   maxBodyBytes: number;
   /** Requests a second. */
   maxRate: number;
@@ -47,6 +50,7 @@ export class HttpGate {
   readonly #isKey: (authorization: string | undefined) => boolean;
   readonly #isApprovalKey: (authorization: string | undefined) => boolean;
   readonly #callers = new WeakMap<object, Caller>();
+  readonly #console: ConsoleGuard | undefined;
   readonly #rate: Rate;
   readonly #chargedTo = new Map<Caller, number>();
   readonly #bodies: BodyReader;
@@ -57,6 +61,7 @@ export class HttpGate {
     this.#deps = deps;
     this.#isKey = deps.key === null ? () => false : keyCheck(deps.key);
     this.#isApprovalKey = deps.approvalKey === null ? () => false : keyCheck(deps.approvalKey);
+    this.#console = deps.console && new ConsoleGuard(deps.console);
     this.#rate = { cost, credit: BURST_SECONDS * SECOND - cost };
     this.#bodies = new BodyReader(deps.maxBodyBytes);
     this.#route = getRequestListener(
@@ -84,15 +89,21 @@ export class HttpGate {
   async #admit(via: CallerFacts["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { headers, method, url = "" } = request;
     const isReading = method === "GET" || method === "HEAD";
-    const caller = callerOf({
-      via,
-      hasKey: this.#isKey(headers.authorization),
-      hasApprovalKey: this.#isApprovalKey(headers.authorization),
-      asksHealth: isReading && HEALTH.test(url),
-      asksApprovals: APPROVALS.test(url),
-    });
+    const hasKey = this.#isKey(headers.authorization);
+    const atConsole =
+      via === "tcp" && this.#console?.covers(request) ? await this.#console.judge(request, hasKey) : null;
+    const caller =
+      atConsole?.caller ??
+      callerOf({
+        via,
+        hasKey,
+        hasApprovalKey: this.#isApprovalKey(headers.authorization),
+        asksHealth: isReading && HEALTH.test(url),
+        asksApprovals: APPROVALS.test(url),
+      });
     this.#callers.set(request, caller);
     this.#charge(caller);
+    if (atConsole?.problem) throw atConsole.problem;
     if (caller === "stranger")
       throw new Problem(401, "unauthorized", "send the server's LAWFUL_API_KEY in the Authorization header");
     if (REWRITTEN_PATH.test(url))

@@ -52,7 +52,7 @@ function throttled(warn: (message: string) => void): (message: string) => void {
 function serverFor(
   via: CallerFacts["via"],
   gate: HttpGate,
-  { maxConnections, requestMs, warn }: ListenOptions,
+  { maxConnections, requestMs, warn }: Omit<ListenOptions, "socket">,
 ): Server {
   const server = createServer({
     maxHeaderSize: MAX_HEADER_BYTES,
@@ -114,7 +114,7 @@ async function listenOnSocket(
 async function listenOnPort(server: Server, { host, port }: Tcp, backlog: number): Promise<string> {
   await once(server.listen({ host, port, backlog }), "listening");
   const bound = server.address() as AddressInfo;
-  return `http://${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}/api`;
+  return `http://${isIPv6(bound.address) ? `[${bound.address}]` : bound.address}:${bound.port}`;
 }
 
 async function close(server: Server): Promise<void> {
@@ -142,8 +142,22 @@ export async function listen(options: ListenOptions): Promise<Listening> {
 
   await listenOnSocket(local, options).catch(giveUp(socket, "give another --socket"));
   if (tcp === null) return { url: undefined, close: closeBoth };
-  const url = await listenOnPort(remote, tcp, maxConnections).catch(
+  const origin = await listenOnPort(remote, tcp, maxConnections).catch(
     giveUp(`port ${tcp.port} of ${tcp.host}`, "give another --port or --host"),
   );
-  return { url, close: closeBoth };
+  return { url: `${origin}/api`, close: closeBoth };
+}
+
+/** A port without a socket. */
+export async function listenForConsole(
+  options: Omit<ListenOptions, "socket"> & { tcp: Tcp },
+): Promise<{ origin: string; close(): Promise<void> }> {
+  const { tcp, maxConnections } = options;
+  const server = serverFor("tcp", new HttpGate({ ...options, key: tcp.key, approvalKey: null }), options);
+  const origin = await listenOnPort(server, tcp, maxConnections).catch((error: unknown) => {
+    throw badInput(
+      `cannot listen on port ${tcp.port} of ${tcp.host} (${messageOf(error)}); give another --port or --host`,
+    );
+  });
+  return { origin, close: () => close(server) };
 }

@@ -86,7 +86,10 @@ function addAnswerRoute(
       responses: { 200: jsonReply(Answered, "The answer is durable.") },
     },
     async ({ req, json, env }) => {
-      const { caller = "stranger" } = (env ?? {}) as { caller?: Caller };
+      const { caller = "stranger", credential = CREDENTIALS[caller] ?? "HTTP" } = (env ?? {}) as {
+        caller?: Caller;
+        credential?: string;
+      };
       if (answer === "approve" && !mayApprove(caller))
         throw new Problem(
           403,
@@ -95,7 +98,6 @@ function addAnswerRoute(
         );
       const [{ id }, { by, reason }] = [req.valid("param"), req.valid("json")];
       const [row] = await store.approvals.get([id]);
-      const credential = CREDENTIALS[caller] ?? "HTTP";
       const answered = await engine.approvals[answer](id, {
         by: by ? `${by} (${credential})` : credential,
         reason,

@@ -11,10 +11,15 @@ interface Parent {
 }
 
 /** Its icon differs by tone, so that it does not rest on colour alone. */
-export function Badge({ tone, to, children }: Parent & { tone: Tone; to?: string }) {
+export function Badge({
+  tone,
+  icon = tone,
+  to,
+  children,
+}: Parent & { tone: Tone; icon?: IconName; to?: string }) {
   const content = (
     <>
-      <Icon name={tone} />
+      <Icon name={icon} />
       <span>{children}</span>
     </>
   );

@@ -1,11 +1,12 @@
 // A whole run. The report shows one from its file; a console can show one that it fetches, and fetch it again.
 import type { ComponentChildren, FunctionComponent } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { grouped } from "../../../explain/amounts.ts";
 import type { ReportData } from "../../data.ts";
 import { Link, navigate, useVisit } from "../kit/address.tsx";
 import { Icon, type IconName } from "../kit/icon.tsx";
 import { Notice } from "../kit/parts.tsx";
+import { SearchBox } from "../kit/search-box.tsx";
 import { Changes } from "./changes.tsx";
 import { RunContext, type RunScope, useRun } from "./context.ts";
 import { Conversation } from "./conversation.tsx";
@@ -26,47 +27,15 @@ const TABS: Record<
   timeline: { name: "Timeline", icon: "timeline", Body: Timeline, count: (run) => run.data.entries.length },
 };
 
-function SearchBox({ query, onChange }: { query: string; onChange(query: string): void }) {
+function RunSearch({ query, onChange }: { query: string; onChange(query: string): void }) {
   const { route, to } = useRun();
-  const box = useRef<HTMLInputElement>(null);
-  useLayoutEffect(() => {
-    const focus = (event: KeyboardEvent): void => {
-      const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
-      if (event.key !== "/" || isTyping || event.metaKey || event.ctrlKey) return;
-      event.preventDefault();
-      box.current?.focus();
-      box.current?.select();
-    };
-    document.addEventListener("keydown", focus);
-    return () => document.removeEventListener("keydown", focus);
-  }, []);
-
   const type = (text: string): void => {
     onChange(text);
     // The outcome has no list to narrow.
     if (route.view === "outcome" && text.trim() !== "") navigate(to("timeline"));
   };
-  const leave = (event: KeyboardEvent): void => {
-    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
-    event.preventDefault();
-    document.querySelector<HTMLElement>(".event-list, .message, .file")?.focus();
-  };
   const among = route.view === "conversation" || route.view === "changes" ? `the ${route.view}` : "events";
-  return (
-    <label class="search">
-      <Icon name="search" />
-      <input
-        ref={box}
-        type="search"
-        aria-label="Search"
-        placeholder={`Search ${among}`}
-        value={query}
-        onInput={({ currentTarget }) => type(currentTarget.value)}
-        onKeyDown={leave}
-      />
-      {query === "" && <kbd class="wide-only">/</kbd>}
-    </label>
-  );
+  return <SearchBox among={among} query={query} onChange={type} results=".event-list, .message, .file" />;
 }
 
 export interface RunViewProps {
@@ -114,7 +83,7 @@ export function RunView({ data, base = "", actions, children }: RunViewProps) {
               </Link>
             ))}
           </nav>
-          <SearchBox query={typed} onChange={setTyped} />
+          <RunSearch query={typed} onChange={setTyped} />
         </div>
         <div class="view">
           {route.isMissing && (
@@ -126,6 +95,22 @@ export function RunView({ data, base = "", actions, children }: RunViewProps) {
           <Body />
         </div>
       </div>
+    </RunContext.Provider>
+  );
+}
+
+/** A run's changes alone. Their links lead into the whole run at `base`. */
+export function ChangesView({ data, base }: { data: ReportData; base: string }) {
+  const visit = useVisit();
+  const run = useMemo(() => new Run(data), [data]);
+  const scope: RunScope = {
+    ...{ run, visit, route: routeOf(run, "/changes"), search: null },
+    clearSearch: () => {},
+    to: (view, target) => base + addressOf(run, view, target),
+  };
+  return (
+    <RunContext.Provider value={scope}>
+      <Changes />
     </RunContext.Provider>
   );
 }

@@ -30,7 +30,7 @@ export function sumOf<Item>(items: readonly Item[], measure: (item: Item) => num
   return items.reduce((sum, item) => sum + measure(item), 0);
 }
 
-function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) {
     const key = keyOf(item);
