@@ -34,7 +34,7 @@ export type { CreateOptions, OpenOptions } from "./session/options.ts";
 export type { PruneOptions, PruneReport } from "./session/prune/report.ts";
 export type { RewindOptions, Rewound } from "./session/rewind.ts";
 export type { SearchMatch, SearchOptions, SearchResult } from "./session/search/search.ts";
-export type { CommandResult, Fork, ForkOptions, Session } from "./session/session.ts";
+export type { CommandResult, Fork, ForkOptions, MessageOptions, Session } from "./session/session.ts";
 export type { Cost } from "./views/cost.ts";
 export type { SessionEvent } from "./views/events.ts";
 export type { RunResult } from "./views/result.ts";

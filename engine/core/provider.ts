@@ -81,6 +81,8 @@ export interface ResultImage {
   base64: string;
 }
 
+export type SizedImage = ResultImage & ImageSize;
+
 /** Where the journal has the full text, so that compaction can point to it. Encoders ignore it. */
 export interface EntryOrigin {
   sequence: number;
@@ -95,7 +97,7 @@ export interface CallResult {
   text: string;
   isError: boolean;
   /** Absent if there are none. */
-  images?: readonly (ResultImage & ImageSize)[];
+  images?: readonly SizedImage[];
 }
 
 /**
@@ -103,7 +105,7 @@ export interface CallResult {
  * with calls is followed at once by their results. A request never ends on an assistant entry.
  */
 export type ConversationEntry =
-  | { role: "user"; text: string; origin?: EntryOrigin }
+  | { role: "user"; text: string; origin?: EntryOrigin; images?: readonly SizedImage[] }
   | {
       role: "assistant";
       origin?: EntryOrigin;
@@ -111,6 +113,11 @@ export type ConversationEntry =
       parts: readonly (TextBlock | ThinkingBlock | HistoryCallBlock)[];
     }
   | { role: "results"; results: readonly CallResult[] };
+
+export function imagesIn(entry: ConversationEntry): readonly SizedImage[] {
+  if (entry.role === "results") return entry.results.flatMap((result) => result.images ?? []);
+  return (entry.role === "user" && entry.images) || [];
+}
 
 /** A request's JSON is `head`, then what `append` gave for each entry, then a `tail`. */
 export interface Encoder {

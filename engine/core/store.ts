@@ -12,6 +12,7 @@ import type { DocumentStore } from "./document-store.ts";
 import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import type { Texts } from "./texts.ts";
+import type { ToolImage } from "./tool.ts";
 
 export interface SessionStats {
   usage: Usage;
@@ -119,6 +120,7 @@ export interface InboxRow {
   /** For deduplication. If it has the form of a message id, the message gets that id. */
   key: string;
   text: string;
+  images?: readonly ToolImage[] | undefined;
   /** If not set, the message waits until something else starts a turn. */
   startsTurn?: boolean;
 }

@@ -45,6 +45,8 @@ export interface WorkContext extends ToolContext, ToolEnvironment {
   readonly limits: OutputLimits;
   /** Adds an image to the result. It returns false for one that the image rule would never show. */
   image(image: ToolImage): boolean;
+  /** Like `image`, for one of at most `maxBytes` that takes time to make. It keeps its place, and the call's end waits for it. */
+  laterImage(maxBytes: number, make: () => Promise<ToolImage>): boolean;
   /** Records a frame from the Python kernel that was rejected, or the line that got the kernel stopped. */
   frameRejected(facts: FrameFacts | LineFacts): boolean;
   /** Records that this result reports the job's end, so the model needs no separate message about it. */

@@ -39,7 +39,7 @@ import { freeCheckpoints } from "./prune/checkpoints.ts";
 import type { PruneOptions, PruneReport } from "./prune/report.ts";
 import type { Runtime } from "./runtime.ts";
 import type { SearchOptions, SearchResult } from "./search/search.ts";
-import { checkedMessage, OpenSession, type Session } from "./session.ts";
+import { checkedImages, checkedMessage, type MessageOptions, OpenSession, type Session } from "./session.ts";
 import { startRuntime } from "./start.ts";
 
 export interface EngineOptions {
@@ -92,7 +92,7 @@ export interface SessionEngine {
   /** Finds a text in any case, in what was said, called, returned or changed. */
   search(text: string, options?: SearchOptions): Promise<SearchResult>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
-  send(session: string, text: string, options?: { key?: string }): Promise<void>;
+  send(session: string, text: string, options?: MessageOptions & { key?: string }): Promise<void>;
   /** Takes back a session's changes to files. It needs no key. */
   undo(session: string, options?: UndoOptions): Promise<Undone>;
   /** Removes a session's journal, artifacts, secrets, own budgets and subagents for good. */
@@ -223,10 +223,15 @@ export class LocalEngine implements SessionEngine {
   }
 
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
-  async createSession(options: ServedOptions, prompt?: string): Promise<OpenSession> {
+  async createSession(
+    options: ServedOptions,
+    prompt?: string,
+    attached?: MessageOptions,
+  ): Promise<OpenSession> {
     const { home, env, clock } = this.host;
     checkCreateOptions(options);
     const plan = await planNew(options ?? {}, home, env, this.memories, this.host.policyFiles);
+    const images = await checkedImages(attached?.images, plan.settings);
     const id = options.id ?? newId("session");
     const budgets = sessionBudgetChanges(id, plan.settings.budget);
     await checkModelsPriced(await this.existingStore(), id, budgets, plan, clock.wall());
@@ -239,6 +244,7 @@ export class LocalEngine implements SessionEngine {
       name: options.name ?? null,
       plan,
       prompt,
+      images,
     });
     try {
       // No turn starts before this returns. After a crash here, opening makes the rows from the setting.
@@ -315,12 +321,16 @@ export class LocalEngine implements SessionEngine {
     return listed;
   }
 
-  async send(session: string, text: string, options: { key?: string } = {}): Promise<void> {
-    checkOptionNames("send", options, ["key"]);
+  async send(session: string, text: string, options: MessageOptions & { key?: string } = {}): Promise<void> {
+    checkOptionNames("send", options, ["key", "images"]);
     const { key = randomUUID() } = options;
     if (typeof key !== "string") throw badInput("a message's key must be a string");
     const { store, row } = await this.find(session);
-    await store.post(row.id, { key, text: maskedMessage(checkedMessage(text), row.cwd, this.host.env) });
+    await store.post(row.id, {
+      key,
+      text: maskedMessage(checkedMessage(text), row.cwd, this.host.env),
+      images: await checkedImages(options.images),
+    });
     await [...this.#open].find((runtime) => runtime.deps.id === row.id)?.inbox.read();
   }
 

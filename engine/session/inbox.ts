@@ -1,10 +1,13 @@
 // Records the messages and the cancel that others have left for an open session.
 
 import { hasRoomForMail } from "../../model/calls/mail.ts";
+import type { UserMessage } from "../../model/session/schema/turns.ts";
 import { newId } from "../base/ids.ts";
 import type { Loop } from "../core/loop.ts";
 import type { Observation } from "../core/observation.ts";
 import type { Store } from "../core/store.ts";
+import type { PutText } from "../core/texts.ts";
+import type { ToolImage } from "../core/tool.ts";
 
 /** How often an open turn looks for messages from other processes. */
 const CHECK_EVERY_MS = 250;
@@ -35,8 +38,13 @@ export class Inbox {
   }
 
   async #record(): Promise<void> {
-    for (const { key, text, startsTurn = false } of await this.#store.inbox(this.#sessionId)) {
-      const observe = observeMessage(text, startsTurn, /^message_[0-9a-f]{32}$/.test(key) ? key : undefined);
+    for (const { key, text, images, startsTurn = false } of await this.#store.inbox(this.#sessionId)) {
+      const observe = observeMessage(
+        text,
+        startsTurn,
+        /^message_[0-9a-f]{32}$/.test(key) ? key : undefined,
+        images,
+      );
       // A parent's model writes to its subagent under the id of a job.
       const isFromParent = /^job_[0-9a-f]{32}$/.test(key);
       const mustWait = (): boolean => {
@@ -77,11 +85,25 @@ export class Inbox {
   }
 }
 
+/** They are not masked, since a chance match in their base64 would damage them. */
+export function storedImages(
+  images: readonly ToolImage[] | undefined,
+  putAsWritten: PutText,
+): Pick<UserMessage, "images"> {
+  if (!images?.length) return {};
+  return { images: images.map((image) => ({ ...image, base64: putAsWritten(image.base64) })) };
+}
+
 /** With `startsTurn`, the message starts a turn unless one is open. */
-export function observeMessage(text: string, startsTurn: boolean, id = newId("message")): Observation {
-  return (put) => ({
+export function observeMessage(
+  text: string,
+  startsTurn: boolean,
+  id = newId("message"),
+  images?: readonly ToolImage[],
+): Observation {
+  return (put, _reuse, putAsWritten) => ({
     type: "message",
-    message: { id, text: put(text) },
+    message: { id, text: put(text), ...storedImages(images, putAsWritten) },
     turnId: startsTurn ? newId("turn") : null,
   });
 }

@@ -15,6 +15,7 @@ import { readJournal } from "../core/read.ts";
 import { EMPTY_HEAD } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
+import type { ToolImage } from "../core/tool.ts";
 import { JournaledSpending } from "../features/budgets/journaled-spending.ts";
 import { budgetsOnReopen, checkModelsPriced } from "../features/budgets/open.ts";
 import { PendingWrites } from "../features/files/edit/pending-writes.ts";
@@ -22,6 +23,7 @@ import { withoutMounts } from "../features/memories/plan.ts";
 import { restoreAfterCrash, unrecordedChanges } from "../features/protection/guard.ts";
 import { Views } from "../views/views.ts";
 import type { Host, RuntimeDeps } from "./deps.ts";
+import { storedImages } from "./inbox.ts";
 import type { OpenOptions } from "./options.ts";
 import { observeSetup, type Plan, setupFrom } from "./plan.ts";
 import { planStored } from "./planner.ts";
@@ -42,6 +44,7 @@ interface NewSession {
   plan: Plan;
   /** It is stored with the session in one commit, and `resume` then starts its turn. */
   prompt?: string | undefined;
+  images?: readonly ToolImage[] | undefined;
 }
 
 async function recordRestored({ loop, deps: { host, plan } }: Runtime): Promise<void> {
@@ -51,7 +54,7 @@ async function recordRestored({ loop, deps: { host, plan } }: Runtime): Promise<
 
 export async function createRuntime(
   { host, store, start }: Opener,
-  { id, name, plan, prompt }: NewSession,
+  { id, name, plan, prompt, images }: NewSession,
 ): Promise<Runtime> {
   const ownership = await store.own(id);
   // Checked first, since the cleanup below would remove the existing session's folder.
@@ -73,7 +76,11 @@ export async function createRuntime(
       message:
         prompt === undefined
           ? null
-          : { id: newId("message"), text: (isFromModel ? putAsWritten : put)(prompt) },
+          : {
+              id: newId("message"),
+              text: (isFromModel ? putAsWritten : put)(prompt),
+              ...storedImages(images, putAsWritten),
+            },
     }));
     await recordRestored(runtime);
     return runtime;

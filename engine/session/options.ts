@@ -48,12 +48,20 @@ export function checkOpenOptions(options: unknown): void {
   checkOnApproval(options);
 }
 
-/** For a method that has no options, such as `run`, where a caller may expect limits or a signal to count. `map` passes an index. */
+const NOT_PER_CALL = "give settings to createSession or openSession, and stop a turn with cancel";
+
+/** `map` passes an index. */
+export function messageOptions(method: string, options: unknown): { images?: unknown } {
+  if (typeof options !== "object" || options === null) return {};
+  const other = Object.keys(options).find((name) => name !== "images");
+  if (other === undefined) return options;
+  throw badInput(`${method} takes only the option images, and not ${JSON.stringify(other)}; ${NOT_PER_CALL}`);
+}
+
+/** For a method that has no options, where a caller may expect limits or a signal to count. `map` passes an index. */
 export function checkNoOptions(method: string, extra: readonly unknown[]): void {
   if (typeof extra[0] !== "object" || extra[0] === null) return;
-  throw badInput(
-    `${method} takes no options; give settings to createSession or openSession, and stop a turn with cancel`,
-  );
+  throw badInput(`${method} takes no options; ${NOT_PER_CALL}`);
 }
 
 export interface OpenOptions {

@@ -14,12 +14,13 @@ import { newId } from "../base/ids.ts";
 import { checkOptionNames } from "../base/options.ts";
 import type { Observation } from "../core/observation.ts";
 import type { CommittedEvent } from "../core/record.ts";
+import type { ToolImage } from "../core/tool.ts";
 import type { SessionEvent } from "../views/events.ts";
 import { haltedResult, type RunResult, turnResult } from "../views/result.ts";
 import type { Undone, UndoOptions } from "./changes/undo.ts";
 import { forkStored, recordMoveToFork } from "./fork.ts";
 import { observeMessage } from "./inbox.ts";
-import { checkNoOptions } from "./options.ts";
+import { checkNoOptions, messageOptions } from "./options.ts";
 import { type OrphanedJobs, type RewindOptions, type Rewound, rewindOpen } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -34,6 +35,11 @@ export interface CommandResult {
   /** Its output, after truncation. */
   text: string;
   output: WorkResult["output"];
+}
+
+export interface MessageOptions {
+  /** Each is a file's path, or the bytes of a PNG, JPEG, GIF or WebP. One that is too large is scaled down. */
+  images?: readonly (string | Uint8Array)[] | undefined;
 }
 
 export interface ForkOptions {
@@ -54,11 +60,11 @@ export interface Session {
    * Sends a prompt, and resolves when the turn ends or waits for an approval. During a turn, the prompt joins that turn,
    * unless it is stopping: then it starts the next.
    */
-  run(prompt: string): Promise<RunResult>;
+  run(prompt: string, options?: MessageOptions): Promise<RunResult>;
   /** Continues an unfinished turn. If the last turn was answered, gives its result again. */
   resume(): Promise<RunResult>;
   /** Resolves once the message is durable. The model gets it with its next request. */
-  send(text: string): Promise<void>;
+  send(text: string, options?: MessageOptions): Promise<void>;
   /** Runs a command of your own as a job, and waits for it for at most the blocking budget. */
   bash(command: string): Promise<CommandResult>;
   /** A snapshot of the running calls, then every event until the session closes. */
@@ -81,6 +87,19 @@ export interface Session {
 export function checkedMessage(text: unknown): string {
   if (typeof text === "string" && /[^\s\0]/.test(text)) return text;
   throw badInput("the prompt is empty; say what the model should do");
+}
+
+/** Undefined if there are none. `settings` are the session's, where they are known. */
+export async function checkedImages(
+  images: unknown,
+  settings?: { images: boolean },
+): Promise<ToolImage[] | undefined> {
+  if (images === undefined || (Array.isArray(images) && images.length === 0)) return undefined;
+  if (settings?.images === false)
+    throw badInput(
+      "this session has images=false, so its model would not get an image; set it to true, or send none",
+    );
+  return (await import("./prompt-images.ts")).prepareImages(images);
 }
 
 function assertAccepted(events: readonly CommittedEvent[]): void {
@@ -127,9 +146,23 @@ export class OpenSession implements Session {
     assertAccepted(await runtime.inOrder(() => runtime.loop.submit(observation)));
   }
 
-  async #runTurn(start: Observation): Promise<RunResult> {
+  /** The images are read in the caller's order too, so that a later message cannot overtake this one. */
+  #message(method: string, text: string, options: unknown, startsTurn: boolean): () => Promise<Observation> {
+    const { images } = messageOptions(method, options);
+    checkedMessage(text);
+    return async () =>
+      observeMessage(
+        text,
+        startsTurn,
+        undefined,
+        await checkedImages(images, this.#runtime.deps.plan.settings),
+      );
+  }
+
+  async #runTurn(prepare: () => Observation | Promise<Observation>): Promise<RunResult> {
     const runtime = this.#runtime;
     const events = await runtime.inOrder(async () => {
+      const start = await prepare();
       // A turn that is stopping would end without having read the prompt.
       await runtime.until((state) => state.phase !== "stopping");
       await runtime.inbox.read();
@@ -167,21 +200,21 @@ export class OpenSession implements Session {
     return finalStateOf(this.#runtime.loop.state).unread;
   }
 
-  async run(prompt: string, ...extra: unknown[]): Promise<RunResult> {
-    checkNoOptions("run", extra);
-    return this.#runTurn(observeMessage(checkedMessage(prompt), true));
+  async run(prompt: string, options?: MessageOptions): Promise<RunResult> {
+    return this.#runTurn(this.#message("run", prompt, options, true));
   }
 
   resume(): Promise<RunResult> {
-    return this.#runTurn(() => ({ type: "resume", turnId: newId("turn") }));
+    return this.#runTurn(() => () => ({ type: "resume", turnId: newId("turn") }));
   }
 
   get withheldVariables(): readonly string[] {
     return this.#runtime.services.withheldVariables;
   }
 
-  async send(text: string): Promise<void> {
-    await this.#submit(observeMessage(checkedMessage(text), false));
+  async send(text: string, options?: MessageOptions): Promise<void> {
+    const [runtime, prepare] = [this.#runtime, this.#message("send", text, options, false)];
+    assertAccepted(await runtime.inOrder(async () => runtime.loop.submit(await prepare())));
   }
 
   async bash(command: string, ...extra: unknown[]): Promise<CommandResult> {

@@ -50,7 +50,7 @@ type SetupJson = { tools: Json[]; settings: Json };
 interface Reshaped {
   "session.created": With<DataOf<"session.created">, SetupJson>;
   "session.configured": With<DataOf<"session.configured">, SetupJson>;
-  "input.message": { message: Message };
+  "input.message": With<DataOf<"input.message">, { message: Message }>;
   "output.message.completed": With<DataOf<"output.message.completed">, { message: Message }>;
   "tool.started": With<DataOf<"tool.started">, { tool_call: Call }>;
   "tool.call_requested": { tool_calls: Call[] };

@@ -14,7 +14,7 @@ test("an unknown option is an error that says where it belongs, and nothing is s
     [() => engine.openSession(session.id, { maxRounds: 1 }), "{settings: {maxRounds"],
     [() => engine.openSession(session.id, { cwd: "/" }), "only createSession"],
     [() => engine.send(session.id, "hi", { keys: "a" }), '"key"'],
-    [() => session.run("hi", { maxRounds: 1 }), "takes no options"],
+    [() => session.run("hi", { maxRounds: 1 }), "takes only the option images"],
     [() => session.bash("true", { cwd: "sub" }), "takes no options"],
     [() => session.fork(0, { leaves: true }), '"leave"'],
     [

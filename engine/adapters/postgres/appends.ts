@@ -26,7 +26,8 @@ const APPEND = `
     FROM moved, unnest($12::text[], $14::int[], $15::int[]) AS new (hash, start, length)
     ON CONFLICT DO NOTHING
   ), consumed AS (
-    UPDATE lawful.inbox SET body = NULL FROM moved WHERE session = moved.number AND key_hash = sha256($16)
+    UPDATE lawful.inbox SET body = NULL, images = NULL
+    FROM moved WHERE session = moved.number AND key_hash = sha256($16)
   )
   SELECT FROM moved`;
 

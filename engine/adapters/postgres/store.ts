@@ -110,7 +110,7 @@ export class PostgresStore extends PostgresBudgets implements Store {
 
   /** `also` runs in the same transaction. */
   post(sessionId: string, row: InboxRow, also?: (query: Query) => Promise<void>): Promise<void> {
-    const { key, text, startsTurn = false } = row;
+    const { key, text, images, startsTurn = false } = row;
     return this.database.transaction(async (query) => {
       const [session] = await query<{ number: number }>(
         "SELECT number FROM lawful.sessions WHERE id = $1 FOR KEY SHARE",
@@ -120,9 +120,16 @@ export class PostgresStore extends PostgresBudgets implements Store {
       // Senders take turns, or each would count the inbox without the others' rows.
       await query("SELECT pg_advisory_xact_lock(hashtext($1))", [`lawful inbox ${sessionId}`]);
       await query(
-        `INSERT INTO lawful.inbox (session, key_hash, key, body, starts_turn) VALUES ($1, sha256($2), $2, $3, $4)
+        `INSERT INTO lawful.inbox (session, key_hash, key, body, starts_turn, images)
+         VALUES ($1, sha256($2), $2, $3, $4, $5)
          ON CONFLICT DO NOTHING`,
-        [session.number, Buffer.from(key), Buffer.from(text), startsTurn],
+        [
+          session.number,
+          Buffer.from(key),
+          Buffer.from(text),
+          startsTurn,
+          images ? JSON.stringify(images) : null,
+        ],
       );
       const tooMany = `SELECT FROM lawful.inbox WHERE session = $1 HAVING count(body) > ${MAX_MAIL}`;
       if ((await query(tooMany, [session.number])).length > 0) throw inboxFull(sessionId);
@@ -132,13 +139,19 @@ export class PostgresStore extends PostgresBudgets implements Store {
   }
 
   async inbox(sessionId: string): Promise<InboxRow[]> {
-    const rows = await this.database.read<{ key: Buffer; body: Buffer; starts_turn: boolean }>(
-      `SELECT key, body, starts_turn FROM lawful.inbox WHERE session = ${NUMBER_OF_ID} AND body IS NOT NULL ORDER BY number`,
+    const rows = await this.database.read<{
+      key: Buffer;
+      body: Buffer;
+      images: string | null;
+      starts_turn: boolean;
+    }>(
+      `SELECT key, body, images, starts_turn FROM lawful.inbox WHERE session = ${NUMBER_OF_ID} AND body IS NOT NULL ORDER BY number`,
       [sessionId],
     );
-    return rows.map(({ key, body, starts_turn }) => ({
+    return rows.map(({ key, body, images, starts_turn }) => ({
       key: key.toString(),
       text: body.toString(),
+      ...(images !== null && { images: JSON.parse(images) }),
       ...(starts_turn && { startsTurn: true }),
     }));
   }

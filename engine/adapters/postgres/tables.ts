@@ -141,8 +141,10 @@ const APPROVALS = `
   CREATE INDEX ON lawful.approvals (session_id);
   CREATE INDEX ON lawful.approvals (due_at);`;
 
+const INBOX_IMAGES = "ALTER TABLE lawful.inbox ADD COLUMN images text;";
+
 /** Each migrates the tables from one version to the next. */
-const MIGRATIONS = [JOURNALS + OWNERS + BUDGETS + MEMORIES, APPROVALS];
+const MIGRATIONS = [JOURNALS + OWNERS + BUDGETS + MEMORIES, INBOX_IMAGES + APPROVALS];
 
 async function versionOf(query: Query, url: string): Promise<number> {
   const exists = "SELECT FROM pg_tables WHERE schemaname = 'lawful' AND tablename = 'version'";

@@ -61,11 +61,16 @@ const JOURNAL_TABLES = `
   ) STRICT;
 `;
 
+const INBOX_IMAGES = "ALTER TABLE inbox ADD COLUMN images TEXT;";
+
 /** The version of the first release's tables. */
 export const FIRST_VERSION = 5;
 
 /** The first creates those tables, and each later one migrates them to the next version. */
-const MIGRATIONS = [JOURNAL_TABLES + BUDGET_TABLES + DOCUMENT_TABLE + MEMORY_TABLES, APPROVAL_TABLE];
+const MIGRATIONS = [
+  JOURNAL_TABLES + BUDGET_TABLES + DOCUMENT_TABLE + MEMORY_TABLES,
+  INBOX_IMAGES + APPROVAL_TABLE,
+];
 
 /** The version of the tables. Each record carries its own format. */
 export const SCHEMA_VERSION = FIRST_VERSION + MIGRATIONS.length - 1;

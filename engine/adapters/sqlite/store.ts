@@ -134,7 +134,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
     }
     if (append.consumes !== null) {
       this.#connection
-        .sql("UPDATE inbox SET body = NULL WHERE session = ? AND key = ?")
+        .sql("UPDATE inbox SET body = NULL, images = NULL WHERE session = ? AND key = ?")
         .run(number, append.consumes);
     }
     this.applyToBudgets(append);
@@ -225,12 +225,12 @@ export class SqliteStore extends SqliteBudgets implements Store {
     return new Map(rows.map(({ hash, body }) => [hash, body]));
   }
 
-  async post(sessionId: string, { key, text, startsTurn = false }: InboxRow): Promise<void> {
+  async post(sessionId: string, { key, text, images, startsTurn = false }: InboxRow): Promise<void> {
     await this.#groupCommit.enqueue(() => {
       if (!this.#exists(sessionId)) throw deletedMeanwhile(sessionId);
       this.#connection
-        .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?, ?)`)
-        .run(sessionId, key, text, Number(startsTurn));
+        .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?, ?, ?)`)
+        .run(sessionId, key, text, Number(startsTurn), images ? JSON.stringify(images) : null);
       const waiting = `SELECT count(body) AS rows FROM inbox WHERE session = ${NUMBER_OF_ID}`;
       if ((this.#connection.sql<{ rows: number }>(waiting).get(sessionId)?.rows ?? 0) > MAX_MAIL) {
         throw inboxFull(sessionId);
@@ -240,10 +240,19 @@ export class SqliteStore extends SqliteBudgets implements Store {
 
   async inbox(sessionId: string): Promise<InboxRow[]> {
     const waiting = `
-      SELECT key, body AS text, starts_turn AS startsTurn FROM inbox
+      SELECT key, body AS text, images, starts_turn AS startsTurn FROM inbox
       WHERE session = ${NUMBER_OF_ID} AND body IS NOT NULL ORDER BY rowid`;
-    const rows = this.#connection.read<{ key: string; text: string; startsTurn: number }>(waiting, sessionId);
-    return rows.map(({ startsTurn, ...row }) => ({ ...row, ...(startsTurn !== 0 && { startsTurn: true }) }));
+    const rows = this.#connection.read<{
+      key: string;
+      text: string;
+      images: string | null;
+      startsTurn: number;
+    }>(waiting, sessionId);
+    return rows.map(({ startsTurn, images, ...row }) => ({
+      ...row,
+      ...(images !== null && { images: JSON.parse(images) }),
+      ...(startsTurn !== 0 && { startsTurn: true }),
+    }));
   }
 
   /** In one transaction, unless the disk has no room for one of that size. */

@@ -55,6 +55,9 @@ function withRunFlags(command: Command): Command {
   return withLawsFlag(withSettingFlags(command))
     .addOption(repeatable("--budget-limit <amount>", `stop once this is spent: ${AMOUNT}; can be repeated`))
     .addOption(repeatable("--budget-soft-limit <amount>", "pause once this is spent; can be repeated"))
+    .addOption(
+      repeatable("--image <file>", "a PNG, JPEG, GIF or WebP to send with the prompt; can be repeated"),
+    )
     .option("--verify <command>", 'the project\'s tests, run before and after the work; or "auto"')
     .option("--output-schema <file>", "a JSON Schema that the answer must meet");
 }

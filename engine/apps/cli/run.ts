@@ -28,6 +28,7 @@ export interface RunFlags {
   name?: string;
   cwd?: string;
   outputSchema?: string;
+  image?: string[];
   verify?: string;
   budgetLimit?: string[];
   budgetSoftLimit?: string[];
@@ -116,7 +117,9 @@ export async function runTaskCommand(argument: string, flags: RunFlags): Promise
     flags,
     prompt,
     (engine) =>
-      engine.createSession({ cwd, model, name, onApproval: terminalApprover(flags), settings }, prompt.text),
+      engine.createSession({ cwd, model, name, onApproval: terminalApprover(flags), settings }, prompt.text, {
+        images: flags.image,
+      }),
     (session) => session.resume(),
   );
 }
@@ -136,7 +139,7 @@ async function resumeOnServer(
     const { resumeServed, takeOver } = await import("./live/resume.ts");
     return await (hasSettings
       ? takeOver(served).then(() => null)
-      : resumeServed(store, served, prompt, flags.json ?? false));
+      : resumeServed(store, served, prompt, flags.json ?? false, flags.image));
   } finally {
     await engine.close();
   }
@@ -148,6 +151,8 @@ export async function resumeCommand(
   flags: RunFlags,
 ): Promise<number> {
   const settings = settingsOf(flags);
+  if (flags.image !== undefined && argument === undefined)
+    throw badInput("an image goes with a message; give a prompt too, or leave --image out");
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
   const hasSettings = flags.model !== undefined || Object.keys(settings).length > 0;
   const exitCode = await resumeOnServer(reference, prompt?.text, flags, hasSettings);
@@ -160,6 +165,7 @@ export async function resumeCommand(
     prompt,
     (engine) =>
       engine.openSession(reference, { model: flags.model, onApproval: terminalApprover(flags), settings }),
-    (session) => (prompt === undefined ? session.resume() : session.run(prompt.text)),
+    (session) =>
+      prompt === undefined ? session.resume() : session.run(prompt.text, { images: flags.image }),
   );
 }

@@ -89,7 +89,10 @@ function outputLine(text: string | undefined): TranscriptLine | null {
 function textLine(event: JournaledEvent): TranscriptLine | null {
   const { type, data } = event;
   if (type === "tool.completed" || type === "job.ended") return outputLine(data.text);
-  if (type === "input.message") return { tone: "plain", text: `> ${textOf(data.message).trim()}` };
+  if (type === "input.message") {
+    const images = (data.images ?? []).map((it) => `\n> [Image: ${it.media_type}, ${it.width}x${it.height}]`);
+    return { tone: "plain", text: `> ${textOf(data.message).trim()}${images.join("")}` };
+  }
   const reply = type === "output.message.completed" ? textOf(data.message).trim() : "";
   return reply === "" ? null : { tone: "plain", text: reply };
 }

@@ -5,7 +5,7 @@ import type { PostgresStore } from "../../adapters/postgres/store.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { CommandReply, SessionCommand, SessionControl } from "../hosting/control.ts";
+import type { CommandReply, PostedMessage, SessionCommand, SessionControl } from "../hosting/control.ts";
 import type { EventBus } from "../hosting/event-bus.ts";
 import { type CommandOutcome, CommandTable, PICKUP_MS, REPLIES_CHANNEL } from "./commands.ts";
 import { type Listener, listenToDatabase } from "./listener.ts";
@@ -101,12 +101,13 @@ export class Dispatcher implements SessionControl {
   }
 
   /** The message waits for a worker, however long that takes. */
-  post(sessionId: string, message: { id: string; text: string }): Promise<void> {
+  post(sessionId: string, message: PostedMessage): Promise<void> {
     return this.#track(async () => {
       await this.#isOnWorker(sessionId);
       const row = {
         key: message.id,
         text: (await this.#secretsOf(sessionId)).hide(message.text),
+        images: message.images,
         startsTurn: true,
       };
       await this.#store.post(sessionId, row, (query) => this.#connections.queue.enqueue(query, sessionId));

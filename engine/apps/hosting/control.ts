@@ -1,5 +1,6 @@
 // How a server reaches whoever runs a session. Commands and replies are plain JSON, so the owner may be elsewhere.
 
+import type { ToolImage } from "../../core/tool.ts";
 import type { ClientResult } from "../../features/clients/feature.ts";
 import type { Undone, UndoOptions } from "../../session/changes/undo.ts";
 import type { RewindOptions, Rewound } from "../../session/rewind.ts";
@@ -35,10 +36,16 @@ export interface CommandReplies {
 
 export type CommandReply<Given extends SessionCommand> = CommandReplies[Given["kind"]];
 
+export interface PostedMessage {
+  id: string;
+  text: string;
+  images?: readonly ToolImage[] | undefined;
+}
+
 /** Sessions are named by their full ids. Both methods reject with a LawfulError. */
 export interface SessionControl {
   /** Resolves once the message is durable. It starts a turn unless one is open. A repeat of its id is ignored. */
-  post(sessionId: string, message: { id: string; text: string }): Promise<void>;
+  post(sessionId: string, message: PostedMessage): Promise<void>;
   execute<Given extends SessionCommand>(sessionId: string, command: Given): Promise<CommandReply<Given>>;
 }
 

@@ -7,7 +7,7 @@ import { idleAction, loadVerdict, mayUnload } from "../../../model/hosting/unloa
 import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { Store } from "../../core/store.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { CommandReply, SessionCommand, SessionControl } from "./control.ts";
+import type { CommandReply, PostedMessage, SessionCommand, SessionControl } from "./control.ts";
 import { HostedSession } from "./hosted-session.ts";
 import { LoadMarkers } from "./load-markers.ts";
 
@@ -187,11 +187,11 @@ export class SessionPool implements SessionControl {
   }
 
   /** It is loaded first, so that a session which cannot run takes no message. */
-  async post(id: string, message: { id: string; text: string }): Promise<void> {
+  async post(id: string, message: PostedMessage): Promise<void> {
     const { store } = this.#deps;
     await this.#with(id, async (hosted) => {
       const text = hosted.runtime.secrets.refreshed().hide(message.text);
-      await store.post(id, { key: message.id, text, startsTurn: true });
+      await store.post(id, { key: message.id, text, images: message.images, startsTurn: true });
       // The message is safe whatever happens now, and an error would make its sender send it twice.
       await hosted.execute({ kind: "wake" }).catch(() => {});
     });

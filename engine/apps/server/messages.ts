@@ -4,6 +4,7 @@ import { isNested } from "../../../model/session/schema/events.ts";
 import { idFor } from "../../base/ids.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
+import type { ToolImage } from "../../core/tool.ts";
 import { journaledEvent } from "../../views/events.ts";
 import { keptAt, type Lineage, lineageAfter } from "../../views/lineage.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
@@ -14,6 +15,15 @@ import { eventsBack } from "./reverse-scan.ts";
 
 const Part = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
+  z
+    .object({
+      type: z.literal("image"),
+      media_type: z.string(),
+      width: z.int(),
+      height: z.int(),
+      bytes: z.int(),
+    })
+    .describe("Its data is in the event input.message."),
   z.object({ type: z.literal("tool_call"), id: z.string(), name: z.string(), arguments: JsonObject }),
   z.object({
     type: z.literal("tool_result"),
@@ -37,6 +47,10 @@ export const MessageJson = z
   .meta({ id: "Message" });
 export type MessageJson = z.infer<typeof MessageJson>;
 
+export function imageParts(images: readonly ToolImage[] = []): Part[] {
+  return images.map(({ base64: _, ...facts }) => ({ type: "image", ...facts }));
+}
+
 function messageIn(session_id: string, event: CommittedEvent): MessageJson | null {
   if (isNested(event)) return null;
   const { type, data, sequence, ts } = journaledEvent(session_id, event);
@@ -51,6 +65,7 @@ function messageIn(session_id: string, event: CommittedEvent): MessageJson | nul
   const { id, role, content: parts } = data.message;
   const thinking = parts.map((part) => (part.type === "thinking" ? part.text : "")).join("");
   const content = parts.filter((part) => part.type !== "thinking") as Part[];
+  if (type === "input.message") content.push(...imageParts(data.images));
   return { id, role, content, ...(thinking !== "" && { thinking }), ...place };
 }
 
@@ -85,7 +100,7 @@ export async function findMessage(
   // The inbox comes first, as a message moves from there to the journal.
   const waiting = (await store.inbox(sessionId)).find(({ key }) => key === id);
   if (waiting !== undefined) {
-    const content = [{ type: "text" as const, text: waiting.text }];
+    const content = [{ type: "text" as const, text: waiting.text }, ...imageParts(waiting.images)];
     return { id, session_id: sessionId, sequence: 0, role: "user", content, created_at: now.toISOString() };
   }
   const [row] = await store.find(sessionId);

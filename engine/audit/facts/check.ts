@@ -15,7 +15,7 @@ import { checkConfig, checkMounts } from "./config.ts";
 import { checkBill, FundsCheck, type JournaledCost } from "./funds.ts";
 import { checkPaths, checkSuite } from "./lists.ts";
 import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
-import { checkFingerprint, checkOutput, checkTextSizes } from "./outputs.ts";
+import { checkFingerprint, checkImages, checkOutput, checkTextSizes } from "./outputs.ts";
 import { PolicyCheck } from "./policies.ts";
 import { checkIntent, checkNestedCall, checkReply, checkSummary } from "./replies.ts";
 import { type JournaledSetup, readSetup } from "./setup.ts";
@@ -168,6 +168,8 @@ export class FactCheck {
     const textOf = textsOf(link);
     found.push(...this.policies.check(input, this.#state, this.#arguments, textOf));
     checkTextSizes(input, textOf, found);
+    if (input.type === "create" || input.type === "message")
+      found.push(...checkImages(input.message?.images ?? [], { rule: "mail", path: "message" }, textOf));
     for (const { report, limits } of reportsIn(link, this.#state))
       found.push(...checkOutput(report, readUnder(limits, report.output) ? limits : null, textOf));
     return this.#setup === null ? found : [...found, ...this.#checkTexts(link, this.#setup)];

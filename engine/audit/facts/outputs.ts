@@ -1,7 +1,7 @@
 // Checks the sizes that a record states against the texts that it refers to.
 
 import { type OutputLimits, outputWindow } from "../../../model/output/window.ts";
-import type { Report, TextRef } from "../../../model/session/schema/facts.ts";
+import type { Image, Report, TextRef } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { BINARY_NOTE } from "../../adapters/process/binary.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
@@ -54,6 +54,17 @@ function checkKept({ output, text: ref }: Report, limits: OutputLimits, text: st
     : found;
 }
 
+export function checkImages(
+  images: readonly Image[],
+  { rule, path }: { rule: string; path: string },
+  textOf: TextOf,
+): Mismatch[] {
+  return images.flatMap(({ bytes, base64 }, index) => {
+    const fact = { rule, path: `${path}.images.${index}.bytes`, source: "the image itself" };
+    return checkEqual(fact, bytes, Buffer.byteLength(textOf(base64), "base64"));
+  });
+}
+
 /** `limits` are null if the facts were not read under those in force, which has a finding of its own. */
 export function checkOutput(report: Report, limits: OutputLimits | null, textOf: TextOf): Mismatch[] {
   const { warnings, frames, images = [] } = report;
@@ -65,10 +76,7 @@ export function checkOutput(report: Report, limits: OutputLimits | null, textOf:
     ...(limits === null ? [] : checkKept(report, limits, textOf(report.text))),
     ...(warnings ? listed("warnings", warnings.count, warnings.texts.length) : []),
     ...(frames ? listed("frames", frames.count, frames.refused.length) : []),
-    ...images.flatMap(({ bytes, base64 }, index) => {
-      const fact = { rule: "tool-call", path: `report.images.${index}.bytes`, source: "the image itself" };
-      return checkEqual(fact, bytes, Buffer.byteLength(textOf(base64), "base64"));
-    }),
+    ...checkImages(images, { rule: "tool-call", path: "report" }, textOf),
   ];
 }
 

@@ -1,7 +1,7 @@
 // What each request held, from the same folds that made the requests.
 import { rendererOf } from "../../adapters/providers/renderer.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
+import type { ConversationEntry, RequestHead, SizedImage } from "../../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import { Context } from "../../views/prompt/context.ts";
 import { ConversationBuilder } from "../../views/prompt/conversation.ts";
@@ -50,20 +50,23 @@ export class SentTable {
     return [this.#put("System prompt", [this.#named("", system)]), this.#put("Tools", specs)];
   }
 
+  #ofImages(images: readonly SizedImage[]): NamedText[] {
+    return images.map(({ media_type, width, height }) =>
+      this.#named("image", `${media_type}, ${width} × ${height}`),
+    );
+  }
+
   #partsOf(entry: ConversationEntry, placeOf: (sequence?: number) => EntryNumber | undefined): number[] {
     if (entry.role === "results") {
       return entry.results.map(({ text, images = [], origin }) => {
-        const shown = images.map(({ media_type, width, height }) =>
-          this.#named("image", `${media_type}, ${width} × ${height}`),
-        );
         const from = origin === undefined ? "Result" : `Result of ${origin.from}`;
-        return this.#put(from, [this.#named("", text), ...shown], placeOf(origin?.sequence));
+        return this.#put(from, [this.#named("", text), ...this.#ofImages(images)], placeOf(origin?.sequence));
       });
     }
     const place = placeOf(entry.origin?.sequence);
     if (entry.role === "user") {
       const from = SENDERS[entry.origin?.from ?? ""] ?? "Engine, in place of earlier rounds";
-      return [this.#put(from, [this.#named("", entry.text)], place)];
+      return [this.#put(from, [...this.#ofImages(entry.images ?? []), this.#named("", entry.text)], place)];
     }
     const texts = entry.parts.flatMap((part): NamedText[] => {
       if (part.type === "text") return [this.#named("", part.text)];

@@ -2,7 +2,7 @@
 
 import { type CallProgress, callOpen, callStep, NO_PROGRESS } from "../../../model/calls/tool-call.ts";
 import { NO_USAGE, Usage } from "../../../model/common/usage.ts";
-import { imageStep, NO_IMAGES } from "../../../model/output/image.ts";
+import { type ImageSize, imageStep, NO_IMAGES } from "../../../model/output/image.ts";
 import type { OutputFacts } from "../../../model/output/window.ts";
 import type { RefusalFacts, RejectedFrames } from "../../../model/session/schema/facts.ts";
 import { Artifact } from "../../adapters/process/artifact.ts";
@@ -10,6 +10,7 @@ import { withBinaryDescribed } from "../../adapters/process/binary.ts";
 import { Capture } from "../../adapters/process/capture.ts";
 import { errorLinesOf } from "../../adapters/process/error-lines.ts";
 import { RedrawCollapser } from "../../adapters/process/redraws.ts";
+import { messageOf } from "../../base/errors.ts";
 import { type MaskedStream, Masker } from "../../base/secrets/masker.ts";
 import { clip } from "../../base/text.ts";
 import type { Tool, ToolEnvironment, ToolImage, WorkContext } from "../../core/tool.ts";
@@ -51,9 +52,11 @@ export class WorkReporter {
   /** How many secrets were known when the work began. */
   readonly #knownSecrets: number;
   readonly #warnings: string[] = [];
-  readonly #images: ToolImage[] = [];
+  /** Null for one that is still being made, or could not be. */
+  readonly #images: (ToolImage | null)[] = [];
   readonly #collected = new Set<string>();
   #imageTotals = NO_IMAGES;
+  #imagesMade: Promise<void> | null = null;
   #frames: RejectedFrames | undefined;
   #call;
   #details: string | null = null;
@@ -72,6 +75,30 @@ export class WorkReporter {
 
   get isSettled(): boolean {
     return this.#call.settled;
+  }
+
+  /** Null if no image had to be waited for. It never rejects. */
+  get imagesMade(): Promise<void> | null {
+    return this.#imagesMade;
+  }
+
+  #hasRoomFor(image: ImageSize): boolean {
+    const { state, shown } = imageStep(this.#imageTotals, image);
+    if (!shown || !this.#accepts({})) return false;
+    this.#imageTotals = state;
+    return true;
+  }
+
+  async #makeImage(place: number, make: () => Promise<ToolImage>): Promise<void> {
+    // One at a time, which bounds the memory that decoding takes.
+    await this.#imagesMade;
+    try {
+      if (!this.isSettled) this.#images[place] = await make();
+    } catch (error) {
+      this.reporters().diagnostic(
+        `Image ${place + 1} could not be scaled, and is not shown: ${messageOf(error)}`,
+      );
+    }
   }
 
   #accepts(progress: Partial<CallProgress>): boolean {
@@ -131,10 +158,13 @@ export class WorkReporter {
         return true;
       },
       image: (image) => {
-        const { state, shown } = imageStep(this.#imageTotals, image);
-        if (!shown || !this.#accepts({})) return false;
-        this.#imageTotals = state;
+        if (!this.#hasRoomFor(image)) return false;
         this.#images.push(image);
+        return true;
+      },
+      laterImage: (maxBytes, make) => {
+        if (!this.#hasRoomFor({ bytes: maxBytes, width: 1, height: 1 })) return false;
+        this.#imagesMade = this.#makeImage(this.#images.push(null) - 1, make);
         return true;
       },
       frameRejected: (facts) => {
@@ -195,7 +225,7 @@ export class WorkReporter {
       warnings: this.#warnings,
       details: this.#details,
       usage: this.#usage,
-      images: this.#images,
+      images: this.#images.filter((image) => image !== null),
       frames: this.#frames && structuredClone(this.#frames),
       collected: [...this.#collected],
       errorLines: () => (artifact && text === shown ? errorLinesOf({ ...snapshot, limits, artifact }) : null),

@@ -1,9 +1,9 @@
 // The output of a user's tool, in which the bytes of an image become an image.
 import { isUtf8 } from "node:buffer";
-import { MAX_IMAGE_BYTES } from "../../../model/output/image.ts";
 import type { WorkContext } from "../../core/tool.ts";
 import { imageTypeOf } from "../files/read/format.ts";
-import { showImage } from "../files/read/image.ts";
+import { type ImageSink, showImage } from "../files/read/image.ts";
+import { MAX_SOURCE_BYTES } from "../files/read/scale-image.ts";
 
 /** JSON spells bytes as numbers, which helps only for a few. */
 const MAX_BYTES_IN_JSON = 256;
@@ -19,11 +19,11 @@ function isImage(bytes: Uint8Array): boolean {
 
 /** An image may come in several chunks, as from a stream. It ends at a string, the next image, or `end`. */
 export class OutputWithImages {
-  readonly #context: Pick<WorkContext, "output" | "image">;
+  readonly #context: Pick<WorkContext, "output"> & ImageSink;
   #chunks: Buffer[] = [];
   #bytes = 0;
 
-  constructor(context: Pick<WorkContext, "output" | "image">) {
+  constructor(context: Pick<WorkContext, "output"> & ImageSink) {
     this.#context = context;
   }
 
@@ -33,7 +33,7 @@ export class OutputWithImages {
     if (!startsImage && this.#chunks.length === 0) return this.#context.output(chunk);
     if (!this.#context.output("")) return false;
     // Past the limit it is only described, for which its start is enough.
-    if (this.#bytes <= MAX_IMAGE_BYTES) this.#chunks.push(Buffer.from(chunk));
+    if (this.#bytes <= MAX_SOURCE_BYTES) this.#chunks.push(Buffer.from(chunk));
     this.#bytes += chunk.length;
     return true;
   };

@@ -35,8 +35,11 @@ export class Work {
         force: this.#force.signal,
         waitExpired: this.#wait.signal,
       };
-      this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
+      const exitCode = await tool.run(input, context);
+      if (this.#reporter.imagesMade) await this.#reporter.imagesMade;
+      this.#end({ kind: "returned", exitCode });
     } catch (error) {
+      if (this.#reporter.imagesMade) await this.#reporter.imagesMade;
       const refusal = error instanceof Refusal && { barrier: error.barrier };
       const message = shared.rewritePaths?.(messageOf(error)) ?? messageOf(error);
       // Masked before it is cut, as half of a secret would not be found.

@@ -39,5 +39,5 @@ export async function recallEvent(source: HistorySource, sequence: number): Prom
     return { text: resultText(event.data), images: event.data.images ?? [] };
   const text =
     event.type === "output.message.completed" ? await replyText(source, event) : messageForModel(event);
-  return text === null ? null : { text, images: [] };
+  return text === null ? null : { text, images: (event.type === "input.message" && event.data.images) || [] };
 }

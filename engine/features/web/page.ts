@@ -12,7 +12,7 @@ import { type Download, displayUrl, download } from "./download.ts";
 const LIMITS = { maxBytes: 5 * 1024 * 1024, fetchMs: 30_000, convertMs: 3000 };
 const ERROR_BODY_LENGTH = 2000;
 
-type Context = Pick<WorkContext, "signal" | "output" | "diagnostic" | "image"> & {
+type Context = Pick<WorkContext, "signal" | "output" | "diagnostic" | "image" | "laterImage"> & {
   network: readonly NetworkLayer[];
 };
 

@@ -1,7 +1,7 @@
 // The conversation that the model sees, folded from events. It only ever grows at its end.
 
 import { isNested } from "../../../model/session/schema/events.ts";
-import type { CallResult, ConversationEntry } from "../../core/provider.ts";
+import type { CallResult, ConversationEntry, SizedImage } from "../../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { undoText } from "../changes/undo-text.ts";
@@ -64,7 +64,10 @@ export class ConversationBuilder {
   /** Blank replies count too, though they leave no entry. */
   replies = 0;
   /** Undelivered messages, by the sequence of the event that brought it. */
-  readonly #undelivered = new Map<number, { text: string; messageId: string | null }>();
+  readonly #undelivered = new Map<
+    number,
+    { text: string; messageId: string | null; images: SizedImage[] | undefined }
+  >();
   /** The open batch, in the order of its calls, whatever order they finish in. */
   readonly #batch = new Map<string, CallResult | null>();
   readonly #add: (entry: ConversationEntry) => void;
@@ -80,7 +83,11 @@ export class ConversationBuilder {
     const text = messageForModel(event);
     if (text !== null) {
       const messageId = type === "input.message" ? data.message.id : null;
-      this.#undelivered.set(sequence, { text, messageId });
+      this.#undelivered.set(sequence, {
+        text,
+        messageId,
+        images: type === "input.message" ? data.images : undefined,
+      });
     }
     switch (type) {
       case "turn.started":
@@ -117,9 +124,10 @@ export class ConversationBuilder {
 
   /** A message that is not in `sequences` is dropped: the model has read it through the jobs tool. */
   #deliver(sequences: readonly number[]): void {
-    for (const [sequence, { text, messageId }] of this.#undelivered) {
+    for (const [sequence, { text, messageId, images }] of this.#undelivered) {
       const from = messageId === null ? "engine" : messageId === this.#taskId ? "task" : "user";
-      if (sequences.includes(sequence)) this.#add({ role: "user", text, origin: { sequence, from } });
+      if (sequences.includes(sequence))
+        this.#add({ role: "user", text, origin: { sequence, from }, ...(images && { images }) });
     }
     this.#undelivered.clear();
   }

@@ -218,8 +218,8 @@ export function schemaSection(schema: object): string {
   return `Your final answer is read by a program. In place of an account, give only JSON that meets this schema:\n${JSON.stringify(schema)}`;
 }
 
-export function imagesLeftOut(count: number): string {
-  return `[${counted(count, "image")} of this result could not be shown: images are off, or the conversation has as many as a request can hold.]`;
+export function imagesLeftOut(count: number, of: "result" | "message"): string {
+  return `[${counted(count, "image")} of this ${of} could not be shown: images are off, or the conversation has as many as a request can hold.]`;
 }
 
 export function jobsNote(jobs: readonly WithTexts<JobSummary>[]): string {

@@ -11,7 +11,13 @@ import type { OptionalPart } from "../../../model/turn/omission.ts";
 import { createEncoder, rendererOf } from "../../adapters/providers/renderer.ts";
 import { ByteQueue } from "../../base/byte-queue.ts";
 import type { Settings } from "../../base/settings/schema.ts";
-import type { CallResult, ConversationEntry, Encoder, RequestHead } from "../../core/provider.ts";
+import {
+  type CallResult,
+  type ConversationEntry,
+  type Encoder,
+  imagesIn,
+  type RequestHead,
+} from "../../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import type { WithTexts } from "../../core/texts.ts";
 import { Context } from "./context.ts";
@@ -51,9 +57,7 @@ function textsOf(entry: ConversationEntry): string[] {
 }
 
 function optionalPartIn(entry: ConversationEntry, { model, images }: RequestHead): OptionalPart | null {
-  if (entry.role === "user") return null;
-  if (entry.role === "results")
-    return images !== false && entry.results.some((result) => result.images) ? "images" : null;
+  if (entry.role !== "assistant") return images !== false && imagesIn(entry).length > 0 ? "images" : null;
   const thinks = entry.parts.some((part) => part.type === "thinking" && part.opaque !== null);
   return thinks && entry.model === model ? "thinking" : null;
 }
@@ -86,22 +90,26 @@ export class ImageLimiter {
     this.#showsImages = head.images !== false;
   }
 
-  #withImagesAdmitted(result: CallResult): CallResult {
-    const { images: offered, ...rest } = result;
-    if (offered === undefined) return result;
+  #withImagesAdmitted<Part extends Pick<CallResult, "text" | "images">>(
+    part: Part,
+    kind: "result" | "message",
+  ): Omit<Part, "images"> {
+    const { images: offered, ...rest } = part;
+    if (offered === undefined) return part;
     const images = offered.filter((image) => {
       const { state, shown } = imageStep(this.#imageTotals, image);
       this.#imageTotals = state;
       return shown && this.#showsImages;
     });
     const leftOut = offered.length - images.length;
-    const text = leftOut === 0 ? rest.text : `${rest.text}\n${imagesLeftOut(leftOut)}`;
+    const text = leftOut === 0 ? part.text : `${part.text}\n${imagesLeftOut(leftOut, kind)}`;
     return { ...rest, text, ...(images.length > 0 && { images }) };
   }
 
   admit(entry: ConversationEntry): ConversationEntry {
-    if (entry.role !== "results" || !entry.results.some((result) => result.images)) return entry;
-    return { ...entry, results: entry.results.map((result) => this.#withImagesAdmitted(result)) };
+    if (entry.role === "assistant" || imagesIn(entry).length === 0) return entry;
+    if (entry.role === "user") return this.#withImagesAdmitted(entry, "message");
+    return { ...entry, results: entry.results.map((result) => this.#withImagesAdmitted(result, "result")) };
   }
 }
 
@@ -167,8 +175,7 @@ class RequestBuffer {
       const part = optionalPartIn(entry, this.head);
       if (part !== null) this.#holds.add(part);
       // In Chat Completions, a result's images follow it as a user message.
-      if (part === "images" || (this.#endsOnResults && entry.role === "user"))
-        this.#holds.add("message_order");
+      if (entry.role === "user" ? this.#endsOnResults : part === "images") this.#holds.add("message_order");
       this.#endsOnResults = entry.role === "results";
       for (const text of textsOf(entry)) this.#promptBytes += Buffer.byteLength(text);
     }

@@ -10,6 +10,7 @@ const LINES_AT_EACH_END = 3;
 const LINE_LENGTH = 160;
 
 type Reply = Extract<ConversationEntry, { role: "assistant" }>;
+type UserEntry = Extract<ConversationEntry, { role: "user" }>;
 
 function pointerTo(origin: EntryOrigin | undefined): string {
   const history = `query_history "#${origin?.sequence}" has it`;
@@ -66,8 +67,23 @@ function maskedResult({ images, ...result }: CallResult, format: MaskFormat): Ca
   return images === undefined && text.length <= mask.length ? result : { ...result, text: mask };
 }
 
+function withoutImages<Part extends Pick<CallResult, "text" | "images">>(
+  part: Part,
+  why: string,
+): Omit<Part, "images"> {
+  const { images, ...rest } = part;
+  return images === undefined
+    ? rest
+    : { ...rest, text: `${part.text}\n[${counted(images.length, "image")} left out${why}]` };
+}
+
+function cutMessage(message: UserEntry, length: number, keepsImages: boolean): UserEntry {
+  const shorter = { ...message, text: cut(message.text, length, message.origin) };
+  return keepsImages ? shorter : withoutImages(shorter, ` to save room; ${pointerTo(message.origin)}`);
+}
+
 export function maskEntry(entry: ConversationEntry, format: MaskFormat): ConversationEntry {
-  if (entry.role === "user") return { ...entry, text: cut(entry.text, MASKED_LENGTH, entry.origin) };
+  if (entry.role === "user") return cutMessage(entry, MASKED_LENGTH, false);
   if (entry.role === "assistant") return cutReply(entry, MASKED_LENGTH, false);
   return { ...entry, results: entry.results.map((result) => maskedResult(result, format)) };
 }
@@ -76,13 +92,10 @@ export function maskEntry(entry: ConversationEntry, format: MaskFormat): Convers
 export function omitPart(entry: ConversationEntry, part: "thinking" | "images"): ConversationEntry {
   if (entry.role === "assistant" && part === "thinking")
     return { ...entry, parts: entry.parts.filter(({ type }) => type !== "thinking") };
-  if (entry.role !== "results" || part !== "images") return entry;
-  const results = entry.results.map(({ images, ...result }): CallResult => {
-    if (images === undefined) return result;
-    const note = `[${counted(images.length, "image")} left out, as the provider refused a request with images]`;
-    return { ...result, text: `${result.text}\n${note}` };
-  });
-  return { ...entry, results };
+  if (entry.role === "assistant" || part !== "images") return entry;
+  const why = ", as the provider refused a request with images";
+  if (entry.role === "user") return withoutImages(entry, why);
+  return { ...entry, results: entry.results.map((result) => withoutImages(result, why)) };
 }
 
 /** Cuts each text to about `length` characters. Thinking stays, since providers require the latest to be sent back. */
@@ -91,12 +104,11 @@ export function truncateEntry(
   length: number,
   keepsImages: boolean,
 ): ConversationEntry {
-  if (entry.role === "user") return { ...entry, text: cut(entry.text, length, entry.origin) };
+  if (entry.role === "user") return cutMessage(entry, length, keepsImages);
   if (entry.role === "assistant") return cutReply(entry, Math.max(length, MASKED_LENGTH), true);
-  const results = entry.results.map(({ images, ...result }): CallResult => {
-    const text = cut(result.text, length, result.origin);
-    if (images === undefined || keepsImages) return { ...result, text, ...(images && { images }) };
-    return { ...result, text: `${text}\n[${counted(images.length, "image")} left out to save room]` };
+  const results = entry.results.map((result): CallResult => {
+    const shorter = { ...result, text: cut(result.text, length, result.origin) };
+    return keepsImages ? shorter : withoutImages(shorter, " to save room");
   });
   return { ...entry, results };
 }

@@ -1,5 +1,5 @@
 // How large a part of a request is, in any wire format. It slightly overestimates.
-import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
+import { type ConversationEntry, imagesIn, type RequestHead } from "../../core/provider.ts";
 
 /** For the keys, ids and brackets around one text. */
 const WRAPPING_BYTES = 130;
@@ -39,8 +39,7 @@ function textsIn(entry: ConversationEntry): string[] {
 }
 
 export function sizeOfEntry(entry: ConversationEntry): PromptSize {
-  const images = entry.role === "results" ? entry.results.flatMap((result) => result.images ?? []) : [];
-  const costs = images.map(({ width, height }) =>
+  const costs = imagesIn(entry).map(({ width, height }) =>
     Math.min(100 + Math.ceil((width * height) / PIXELS_PER_TOKEN), MAX_IMAGE_TOKENS),
   );
   const imageTokens = costs.reduce((sum, tokens) => sum + tokens, 0);

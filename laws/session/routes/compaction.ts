@@ -207,7 +207,7 @@ function growthAt({ type, data }: Event): number {
     case "session.configured":
       return estimateOf(data.system, data.tools, data.settings);
     case "input.message":
-      return estimateOf(...data.message.content.map(({ text }) => text));
+      return estimateOf(...data.message.content.map(({ text }) => text)) + 5000 * (data.images?.length ?? 0);
     case "input.reminder":
     case "input.advice":
       return estimateOf();

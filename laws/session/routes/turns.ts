@@ -108,8 +108,9 @@ export const prompt_starts_or_continues_a_turn = routeLaw({
     "turn.resumed": (_, { before, input }) =>
       input.type === "resume" ||
       (before.phase === "interrupted" && ["message", "cancel"].includes(input.type)),
-    "input.message": ({ data, next }, { before }) =>
+    "input.message": ({ data, next }, { before, input }) =>
       mailCount(before) < MAX_MAIL &&
+      same(data.images, "message" in input ? input.message?.images : undefined) &&
       same(next.mail, { [before.sequence + 1]: { kind: "message", id: data.message.id } }),
     "input.refused": ({ data }, { before, input }) =>
       input.type === "command" || (mailCount(before) >= MAX_MAIL && data.cause === "too_much_mail"),

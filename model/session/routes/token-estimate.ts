@@ -29,7 +29,9 @@ function tokensAddedBy({ type, data }: Event): number {
     case "session.configured":
       return tokensOfSetup(data);
     case "input.message":
-      return tokensOf(data.message.content.map((part) => part.text));
+      return (
+        tokensOf(data.message.content.map((part) => part.text)) + (data.images?.length ?? 0) * IMAGE_TOKENS
+      );
     case "input.reminder":
     case "input.advice":
       return WRAPPING_TOKENS;

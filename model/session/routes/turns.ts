@@ -65,7 +65,7 @@ function can(decision: Decision, event: "START" | "RESUME"): boolean {
   return turnStep(decision.state.phase, event) !== null;
 }
 
-export function postMessage(decision: Decision, { id, text }: UserMessage): void {
+export function postMessage(decision: Decision, { id, text, images }: UserMessage): void {
   if (!hasRoomForMail(Object.keys(decision.state.mail).length)) {
     decision.emit({ type: "input.refused", rule: "mail", data: { id, cause: "too_much_mail" }, next: {} });
     return;
@@ -73,7 +73,7 @@ export function postMessage(decision: Decision, { id, text }: UserMessage): void
   decision.emit({
     type: "input.message",
     rule: "mail",
-    data: { message: { id, role: "user", content: [{ type: "text", text }] } },
+    data: { message: { id, role: "user", content: [{ type: "text", text }] }, ...(images && { images }) },
     next: { mail: { [decision.nextSequence]: { kind: "message", id } } },
   });
 }

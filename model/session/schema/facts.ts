@@ -113,7 +113,7 @@ export type RequestDigest = z.infer<typeof RequestDigest>;
 export const MediaType = z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]);
 export type MediaType = z.infer<typeof MediaType>;
 
-const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
+export const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
 export type Image = z.infer<typeof Image>;
 
 /** The kernel's frames that were refused while the work ran: their count, the first few, and a line that ended the kernel. */

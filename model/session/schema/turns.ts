@@ -3,11 +3,13 @@ import * as z from "zod";
 import { Count, Millis, PositiveCount } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { Spend } from "../../limits/spend-limit.ts";
-import { Id, JobSummary, ofTurn, StoredTextPart, TextRef } from "./facts.ts";
+import { Id, Image, JobSummary, ofTurn, StoredTextPart, TextRef } from "./facts.ts";
 import { EndDetails, StopReason } from "./reasons.ts";
 import type { Topic } from "./topic.ts";
 
-export const UserMessage = z.strictObject({ id: Id, text: TextRef });
+const images = z.array(Image).optional();
+
+export const UserMessage = z.strictObject({ id: Id, text: TextRef, images });
 export type UserMessage = z.infer<typeof UserMessage>;
 
 const turnEnd = {
@@ -48,6 +50,7 @@ export const TURNS_TOPIC = {
   events: {
     "input.message": {
       message: z.strictObject({ id: Id, role: z.literal("user"), content: z.array(StoredTextPart) }),
+      images,
     },
     "input.refused": { id: Id, cause: z.enum(["too_much_mail", "too_many_jobs"]) },
     "turn.started": { ...ofTurn, input_message_id: Id },

@@ -172,7 +172,7 @@ function callBlock(call: HistoryCallBlock): string {
 function blocksOf(head: RequestHead, entry: ConversationEntry, renderer: number): string[] {
   switch (entry.role) {
     case "user":
-      return [toJson(textBlock(entry.text))];
+      return [...(entry.images ?? []).map(imageBlock), textBlock(entry.text)].map(toJson);
     case "assistant":
       return assistantBlocks(head, entry);
     case "results":

@@ -5,13 +5,15 @@ import type {
   ChatCompletionMessageFunctionToolCall,
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
-import type {
-  CallResult,
-  ConversationEntry,
-  Encoder,
-  EncoderTarget,
-  HistoryCallBlock,
-  RequestHead,
+import {
+  type CallResult,
+  type ConversationEntry,
+  type Encoder,
+  type EncoderTarget,
+  type HistoryCallBlock,
+  imagesIn,
+  type RequestHead,
+  type ResultImage,
 } from "../../../core/provider.ts";
 import {
   type AssistantEntry,
@@ -133,16 +135,14 @@ function escapeJsonString(text: string): string {
   return toJson(text).slice(1, -1);
 }
 
-function hasImages(entry: ConversationEntry): boolean {
-  return entry.role === "results" && entry.results.some(({ images }) => images !== undefined);
-}
+/** A tool's message can hold only text, so its images follow as the user's. */
+const IMAGES_CAPTION =
+  "[These are the images of the tool results above, in order. They are not from the user.]";
 
-/** A tool's message can hold only text, so its images follow as the user's, left open in the last string. */
-function openImagesMessage(results: readonly CallResult[]): string {
-  const images = results.flatMap(({ images = [] }) => images);
+/** The parts of a user message, left open in the last string. */
+function openParts(images: readonly ResultImage[], text: string): string {
   const parts = images.map((image) => toJson({ type: "image_url", image_url: { url: dataUrl(image) } }));
-  const caption = "[These are the images of the tool results above, in order. They are not from the user.]";
-  return `{"role":"user","content":[${parts.join(",")},{"type":"text","text":"${caption}`;
+  return `${parts.join(",")},{"type":"text","text":"${escapeJsonString(text)}`;
 }
 
 /**
@@ -162,18 +162,28 @@ export function chatEncoder(head: RequestHead, target: EncoderTarget): Encoder {
     return `${separator()}${last === "results" ? bridge() : ""}{"role":"user","content":"${escapeJsonString(text)}`;
   }
 
-  function encode(entry: ConversationEntry): string {
-    if (entry.role === "user") return userText(entry.text);
+  function userImages(images: readonly ResultImage[], text: string): string {
+    if (last === "images") return `"},${openParts(images, text)}`;
+    // A message that was begun as a string cannot take parts, so a reply goes between the two.
+    const between = last === "user" ? `${BRIDGE},` : last === "results" ? bridge() : "";
+    return `${separator()}${between}{"role":"user","content":[${openParts(images, text)}`;
+  }
+
+  function encode(entry: ConversationEntry, images: readonly ResultImage[]): string {
+    if (entry.role === "user")
+      return images.length > 0 ? userImages(images, entry.text) : userText(entry.text);
     if (entry.role === "assistant") return separator() + toJson(assistantMessage(head, target, entry));
     const messages = separator() + entry.results.map(toolMessage).map(toJson).join(",");
-    return hasImages(entry) ? `${messages},${bridge()}${openImagesMessage(entry.results)}` : messages;
+    if (images.length === 0) return messages;
+    return `${messages},${bridge()}{"role":"user","content":[${openParts(images, IMAGES_CAPTION)}`;
   }
 
   return {
     head: `${openObject(parameters(head, target))},"messages":[${system}`,
     append(entry) {
-      const encoded = encode(entry);
-      last = hasImages(entry) || (last === "images" && entry.role === "user") ? "images" : entry.role;
+      const images = imagesIn(entry);
+      const encoded = encode(entry, images);
+      last = images.length > 0 || (last === "images" && entry.role === "user") ? "images" : entry.role;
       return encoded;
     },
     tail(note) {

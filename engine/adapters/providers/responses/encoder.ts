@@ -9,6 +9,7 @@ import type {
   Encoder,
   EncoderTarget,
   RequestHead,
+  ResultImage,
 } from "../../../core/provider.ts";
 import {
   type AssistantEntry,
@@ -78,8 +79,13 @@ function parameters(head: RequestHead, target: EncoderTarget): Omit<ResponseCrea
   };
 }
 
-function userItem(text: string): ResponseInputItem {
-  return { type: "message", role: "user", content: text };
+function userItem(text: string, images?: readonly ResultImage[]): ResponseInputItem {
+  const items = images?.map((image) => ({
+    type: "input_image" as const,
+    image_url: dataUrl(image),
+    detail: "auto" as const,
+  }));
+  return { type: "message", role: "user", content: items ? [...items, { type: "input_text", text }] : text };
 }
 
 function assistantItems(head: RequestHead, entry: AssistantEntry): object[] {
@@ -114,7 +120,7 @@ function resultItem({ callId, text, images }: CallResult): ResponseInputItem {
 function itemsOf(head: RequestHead, entry: ConversationEntry): object[] {
   switch (entry.role) {
     case "user":
-      return [userItem(entry.text)];
+      return [userItem(entry.text, entry.images)];
     case "assistant":
       return assistantItems(head, entry);
     case "results":

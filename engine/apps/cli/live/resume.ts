@@ -4,6 +4,7 @@ import { isOpen } from "../../../../model/turn/turn.ts";
 import { findSession } from "../../../adapters/store/find.ts";
 import { LawfulError } from "../../../base/errors.ts";
 import type { Store } from "../../../core/store.ts";
+import { checkedImages } from "../../../session/session.ts";
 import type { SessionEvent } from "../../../views/events.ts";
 import type { RunResult } from "../../../views/result.ts";
 import { EXIT_CODES, type ExitSignal, exitCodeOf, SIGNALS } from "../exit-codes.ts";
@@ -35,9 +36,14 @@ function watchOwner(store: Store, id: string, giveUp: () => void): () => void {
 }
 
 /** The id of the message, if there is one. */
-async function start(session: ServedSession, prompt: string | undefined): Promise<string | null> {
+async function start(
+  session: ServedSession,
+  prompt: string | undefined,
+  files?: string[],
+): Promise<string | null> {
   if (prompt === undefined) return session.post("/resume?keep_paused=true").then(() => null);
-  const message = { role: "user", content: [{ type: "text", text: prompt }] };
+  const images = ((await checkedImages(files)) ?? []).map(({ base64 }) => ({ type: "image", base64 }));
+  const message = { role: "user", content: [{ type: "text", text: prompt }, ...images] };
   return (await session.post<{ id: string }>("/messages", { message })).id;
 }
 
@@ -46,6 +52,7 @@ export async function resumeServed(
   session: ServedSession,
   prompt: string | undefined,
   json: boolean,
+  images?: string[],
 ): Promise<number> {
   const head = async (): Promise<number> => (await findSession(store, session.id)).head.sequence;
   const progress = new RunDisplay();
@@ -63,7 +70,7 @@ export async function resumeServed(
   }
 
   let signal: ExitSignal | undefined;
-  const starting = start(session, prompt);
+  const starting = start(session, prompt, images);
   for (const name of SIGNALS) {
     process.on(name, () => {
       const exit = (): never => process.exit(EXIT_CODES[name]);

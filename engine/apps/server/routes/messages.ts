@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { newId } from "../../../base/ids.ts";
 import { maskedMessage } from "../../../base/secrets/secrets.ts";
 import { clip } from "../../../base/text.ts";
 import type { SessionRow } from "../../../core/store.ts";
-import { checkedMessage } from "../../../session/session.ts";
+import { checkedImages, checkedMessage } from "../../../session/session.ts";
 import {
   type Api,
   controllableRow,
@@ -18,14 +19,16 @@ import {
 } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import { MAX_LISTED } from "../lists.ts";
-import { findMessage, listMessages, MessageJson } from "../messages.ts";
+import { findMessage, imageParts, listMessages, MessageJson } from "../messages.ts";
 import { notFound, Problem, unsupported } from "../problem.ts";
 import { yieldingStore } from "../yielding-store.ts";
 
 const MessageId = idSchema("message").nullish().describe("A repeat of it sends nothing again.");
 const GivenPart = z.object({
-  type: z.string().describe('Only "text" is taken.'),
+  type: z.string().describe('"text" or "image".'),
   text: z.string().nullish(),
+  base64: z.string().nullish().describe("An image's bytes: a PNG, JPEG, GIF or WebP."),
+  url: z.string().nullish().describe("In place of base64, a data: URL. No other URL is fetched."),
 });
 
 const NewMessage = z.strictObject({
@@ -60,7 +63,17 @@ function textOf({ type, text }: z.infer<typeof GivenPart>): string {
     throw new Problem(400, "bad_input", 'a part of the type "text" needs a text; give it one');
   const fix =
     type === "tool_result" ? "send it to tool-results" : "put files in the workspace, and name them";
-  throw unsupported(`a message can hold only text, and no part of the type "${clip(type, 40)}"; ${fix}`);
+  throw unsupported(
+    `a message can hold only text and images, and no part of the type "${clip(type, 40)}"; ${fix}`,
+  );
+}
+
+function imageOf({ base64, url }: z.infer<typeof GivenPart>): Buffer {
+  if (typeof base64 === "string") return Buffer.from(base64, "base64");
+  const [prefix] = /^data:[^,]{0,200};base64,/i.exec(url ?? "") ?? [];
+  if (url && prefix) return Buffer.from(url.slice(prefix.length), "base64");
+  if (url) throw unsupported("the server does not fetch an image; send its bytes as base64");
+  throw new Problem(400, "bad_input", 'a part of the type "image" needs its bytes; give them as base64');
 }
 
 /** A client may write these in either case. To ignore them could cost more than it meant to spend. */
@@ -85,10 +98,13 @@ export function addMessageRoutes(api: Api, deps: ServerDeps): void {
     async ({ req, json }) => {
       const [row, given] = [await controllableRow(deps, req.valid("param").id), req.valid("json")];
       checkControls(given.controls ?? {}, row);
-      const text = checkedMessage(given.message.content.map(textOf).join("\n\n")).toWellFormed();
+      const { content } = given.message;
+      const texts = content.filter(({ type }) => type !== "image").map(textOf);
+      const text = checkedMessage(texts.join("\n\n")).toWellFormed();
+      const images = await checkedImages(content.filter(({ type }) => type === "image").map(imageOf));
       const chosen = given.id ?? given.message.id;
       const id = chosen ?? newId("message");
-      await control.post(row.id, { id, text });
+      await control.post(row.id, { id, text, images });
 
       const message = await findMessage(
         yieldingStore(store, req.raw.signal),
@@ -97,14 +113,15 @@ export function addMessageRoutes(api: Api, deps: ServerDeps): void {
         engine.host.clock.wall(),
       );
       if (message === null) throw notFound(`session ${row.id} any more`);
-      const [stored] = message.content;
+      const [stored, ...storedImages] = message.content;
       const isRepeat = Boolean(chosen) && message.sequence <= row.head.sequence;
       if (
         isRepeat &&
         stored?.type === "text" &&
-        stored.text !== maskedMessage(text, row.cwd, engine.host.env)
+        (stored.text !== maskedMessage(text, row.cwd, engine.host.env) ||
+          !isDeepStrictEqual(storedImages, imageParts(images)))
       )
-        throw new Problem(409, "exists", `${id} was sent with another text; give this message a new id`);
+        throw new Problem(409, "exists", `${id} was sent with other content; give this message a new id`);
       return json(message, 201);
     },
   );

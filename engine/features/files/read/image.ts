@@ -1,23 +1,24 @@
 // Validates an image and attaches it to a result. Images from files, the web and MCP servers all pass through
 // here.
 import { imageSize } from "image-size";
-import { imageFits, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS_A_SIDE } from "../../../../model/output/image.ts";
+import { imageFits } from "../../../../model/output/image.ts";
 import { counted } from "../../../base/text.ts";
 import { withinTime } from "../../../base/timeout.ts";
 import type { ToolImage, WorkContext } from "../../../core/tool.ts";
 import type { FileBytes } from "./bytes.ts";
 import { imageTypeOf } from "./format.ts";
 import { findImageDefect, withoutCorruptOptionalChunks } from "./image-defects.ts";
+import { MAX_SCALED_BYTES, MAX_SOURCE_BYTES, MAX_SOURCE_PIXELS, scaleImage } from "./scale-image.ts";
 
 const MEASURE_MS = 3000;
 
-const CAUSES = {
-  large: `it is over ${MAX_IMAGE_PIXELS_A_SIDE} pixels a side or ${MAX_IMAGE_BYTES} bytes`,
+export const IMAGE_PROBLEMS = {
+  large: `it is over ${MAX_SOURCE_PIXELS / 1e6} megapixels or ${MAX_SOURCE_BYTES / 2 ** 20} MiB`,
   damaged: "it is damaged or incomplete",
   animated: "it is animated",
   surplus: "it is one too many",
 };
-type Cause = keyof typeof CAUSES;
+type Cause = keyof typeof IMAGE_PROBLEMS;
 
 const FIXES: Record<Cause, string> = {
   large: "Make a smaller copy with a command, and read that.",
@@ -26,9 +27,10 @@ const FIXES: Record<Cause, string> = {
   surplus: "Continue without it.",
 };
 
-type ImageSink = Pick<WorkContext, "image">;
+export type ImageSink = Pick<WorkContext, "image" | "laterImage">;
+type Dimensions = { width: number; height: number };
 
-function dimensionsOf(bytes: Buffer): { width: number; height: number } | null {
+function dimensionsOf(bytes: Buffer): Dimensions | null {
   try {
     const { width = 0, height = 0 } = withinTime(MEASURE_MS, () => imageSize(bytes)) ?? {};
     return width > 0 && height > 0 ? { width, height } : null;
@@ -37,28 +39,44 @@ function dimensionsOf(bytes: Buffer): { width: number; height: number } | null {
   }
 }
 
-/** `bytes` may be only the start of an image that is too large. The cause is null if it was shown. */
+type CheckedImage =
+  | { size: Dimensions | null; cause: Cause }
+  /** `asIs` is null if it must be scaled. */
+  | { size: Dimensions; cause: null; bytes: Buffer; asIs: ToolImage | null };
+
+/** `given` may be only the start of an image that is too large to scale. */
+export function checkImage(
+  given: Buffer,
+  totalBytes: number,
+  media_type: ToolImage["media_type"],
+): CheckedImage {
+  const size = dimensionsOf(given);
+  if (totalBytes > MAX_SOURCE_BYTES) return { size, cause: "large" };
+  if (size === null) return { size, cause: "damaged" };
+  if (size.width * size.height > MAX_SOURCE_PIXELS) return { size, cause: "large" };
+  const bytes = media_type === "image/png" ? withoutCorruptOptionalChunks(given) : given;
+  const defect = findImageDefect(bytes, media_type);
+  if (defect !== null) return { size, cause: defect };
+  const facts = { ...size, bytes: bytes.length };
+  const asIs = imageFits(facts) ? { ...facts, media_type, base64: bytes.toString("base64") } : null;
+  return { size, cause: null, bytes, asIs };
+}
+
+/** The cause is null if it was shown. */
 function tryToShow(
   bytes: Buffer,
   totalBytes: number,
-  media_type: ToolImage["media_type"],
+  mediaType: ToolImage["media_type"],
   sink: ImageSink,
-): { dimensions: string | null; cause: Cause | null } {
-  const measured = dimensionsOf(bytes);
-  if (measured === null)
-    return { dimensions: null, cause: totalBytes > MAX_IMAGE_BYTES ? "large" : "damaged" };
-  const dimensions = `${measured.width}x${measured.height}`;
-  if (!imageFits({ ...measured, bytes: totalBytes })) return { dimensions, cause: "large" };
-  const sent = media_type === "image/png" ? withoutCorruptOptionalChunks(bytes) : bytes;
-  const defect = findImageDefect(sent, media_type);
-  if (defect !== null) return { dimensions, cause: defect };
-  const isShown = sink.image({
-    ...measured,
-    bytes: sent.length,
-    media_type,
-    base64: sent.toString("base64"),
-  });
-  return { dimensions, cause: isShown ? null : "surplus" };
+): { dimensions: string | null; cause: Cause | null; scaling: string } {
+  const image = checkImage(bytes, totalBytes, mediaType);
+  const dimensions = image.size && `${image.size.width}x${image.size.height}`;
+  if (image.cause !== null) return { dimensions, cause: image.cause, scaling: "" };
+  const isShown = image.asIs
+    ? sink.image(image.asIs)
+    : sink.laterImage(MAX_SCALED_BYTES, () => scaleImage(image.bytes));
+  const scaling = isShown && image.asIs === null ? ", shown scaled down" : "";
+  return { dimensions, cause: isShown ? null : "surplus", scaling };
 }
 
 /** Returns a description of the image and, if it was not shown, the cause and the fix. */
@@ -67,10 +85,11 @@ export function showImageFile(
   mediaType: ToolImage["media_type"],
   sink: ImageSink,
 ): { what: string; advice: string | null } {
-  const { dimensions, cause } = tryToShow(file.slice(0, MAX_IMAGE_BYTES), file.size, mediaType, sink);
+  const start = file.slice(0, file.size > MAX_SOURCE_BYTES ? MAX_SCALED_BYTES : file.size);
+  const { dimensions, cause, scaling } = tryToShow(start, file.size, mediaType, sink);
   return {
-    what: dimensions === null ? mediaType : `${mediaType}, ${dimensions} pixels`,
-    advice: cause && `Not shown, as ${CAUSES[cause]}. ${FIXES[cause]}`,
+    what: dimensions === null ? mediaType : `${mediaType}, ${dimensions} pixels${scaling}`,
+    advice: cause && `Not shown, as ${IMAGE_PROBLEMS[cause]}. ${FIXES[cause]}`,
   };
 }
 
@@ -78,9 +97,9 @@ export function showImageFile(
 export function showImage(bytes: Buffer, sink: ImageSink, totalBytes = bytes.length): string | null {
   const mediaType = imageTypeOf(bytes);
   if (mediaType === undefined) return null;
-  const { dimensions, cause } = tryToShow(bytes, totalBytes, mediaType, sink);
+  const { dimensions, cause, scaling } = tryToShow(bytes, totalBytes, mediaType, sink);
   const facts = [mediaType, dimensions, counted(totalBytes, "byte")].filter(Boolean).join(", ");
   return cause === null
-    ? `[Image: ${facts}.]`
-    : `[An image that is not shown, as ${CAUSES[cause]}: ${facts}.]`;
+    ? `[Image: ${facts}${scaling}.]`
+    : `[An image that is not shown, as ${IMAGE_PROBLEMS[cause]}: ${facts}.]`;
 }
