@@ -8,6 +8,8 @@ export type { ReceiptCheck, ReceiptCheckOptions } from "./audit/receipt/check.ts
 export type { ReceiptEnvelope } from "./audit/receipt/envelope.ts";
 export type { ReceiptClaims } from "./audit/receipt/statement.ts";
 export type { SessionAudit } from "./audit/replay-all.ts";
+export type { RerunFinding } from "./audit/rerun/checker.ts";
+export type { Rerun, RerunOptions } from "./audit/rerun/rerun.ts";
 export { type ErrorCode, LawfulError } from "./base/errors.ts";
 export type { SettingsInput as Settings } from "./base/settings/schema.ts";
 export type { ToolContext } from "./core/tool.ts";

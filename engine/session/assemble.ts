@@ -22,7 +22,7 @@ import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { ServedOptions } from "./options.ts";
-import type { Plan, StoredSetup } from "./plan.ts";
+import type { Plan, Playback, StoredSetup } from "./plan.ts";
 import { type EarlierPolicies, planPolicies, policyConfig } from "./policies.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
@@ -41,6 +41,7 @@ interface PlanChoices {
   /** For a new subagent: its ancestors' directories, which it must not write. */
   parentDirectories?: string[];
   policies?: EarlierPolicies | undefined;
+  playback?: Playback | undefined;
   /** For a new subagent: its place in the tree, and what its system prompt says of that. */
   child?: { origin: Config["origin"]; note: string };
 }
@@ -85,16 +86,15 @@ export async function assemblePlan(
   const { model: _, laws, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse({ ...sandboxDefault(env), ...chosen }) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
-  const { model, settings, guidance, supplies, ...loaded } = await loadTools(
-    asked,
-    options,
-    earlier?.config.tools,
-  );
+  const { settings, guidance, supplies, ...loaded } = await loadTools(asked, options, earlier?.config.tools);
+  const playback = choices.playback ?? earlier?.playback;
+  const model = playback?.model ?? loaded.model;
   const toolbox = withClientTools(loaded.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
   const sandbox = await chooseConfinement(settings, cwd, env, parentDirectoriesOf(choices, earlier));
   const named = unsealProviders(settings.providers, choices.vault);
-  const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env, named)]));
+  const called = playback === undefined ? modelsOf(model, settings) : [];
+  const providers = new Map(called.map((name) => [name, openProvider(name, env, named)]));
   checkPricedModels(settings);
   const { vault, journaled: sealed } = sealProviders(settings.providers, { cwd, env, vault: choices.vault });
   if (chosen.providers !== undefined) chosen.providers = sealed;
@@ -147,5 +147,17 @@ export async function assemblePlan(
     );
   const wire = wireFor(modelsOf(model, settings), env, earlier?.setup.wire, named);
   const setup = { model, cwd, system, tools: JSON.stringify(shown), settings: JSON.stringify(chosen), wire };
-  return { setup, config, settings, toolbox, policy, policies, checkAnswer, providers, mcp, supplies };
+  return {
+    setup,
+    config,
+    settings,
+    toolbox,
+    policy,
+    policies,
+    checkAnswer,
+    providers,
+    mcp,
+    supplies,
+    playback,
+  };
 }

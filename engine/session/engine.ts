@@ -218,6 +218,14 @@ export class LocalEngine implements SessionEngine {
     return { host: this.host, store, start };
   }
 
+  /** Readies the home for a new session. */
+  async opener(options: OpenOptions = {}): Promise<Opener> {
+    const store = await this.writableStore();
+    if (this.storeLocation.database === null) keepReserve(this.host.home);
+    else await markHomeAsUsed(store.documents, this.host.home);
+    return this.#opener(store, options);
+  }
+
   #toSession(runtime: Runtime, { onApproval, tools, blueprints, laws }: OpenOptions): OpenSession {
     return new OpenSession(runtime, (id) => this.openSession(id, { onApproval, tools, blueprints, laws }));
   }
@@ -236,10 +244,8 @@ export class LocalEngine implements SessionEngine {
     const budgets = sessionBudgetChanges(id, plan.settings.budget);
     await checkModelsPriced(await this.existingStore(), id, budgets, plan, clock.wall());
 
-    const store = await this.writableStore();
-    if (this.storeLocation.database === null) keepReserve(home);
-    else await markHomeAsUsed(store.documents, home);
-    const runtime = await createRuntime(this.#opener(store, options), {
+    const opener = await this.opener(options);
+    const runtime = await createRuntime(opener, {
       id,
       name: options.name ?? null,
       plan,
@@ -248,7 +254,7 @@ export class LocalEngine implements SessionEngine {
     });
     try {
       // No turn starts before this returns. After a crash here, opening makes the rows from the setting.
-      await store.putBudgets(budgets, clock.wall());
+      await opener.store.putBudgets(budgets, clock.wall());
     } catch (error) {
       runtime.loop.halt(error);
       await runtime.released;

@@ -126,22 +126,25 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     checkpoints,
     snapshotDirectory: taskOverrides?.snapshotDirectory,
   });
+  const playback = plan.playback?.attach(id, loop, plan);
   const toolNamed = (name: string): Tool | undefined => {
     const tool = plan.toolbox.get(name);
     // A user's tool belongs to no feature, and runs as it is.
-    return tool && (featureTools.get(tool.spec) ?? (tool as Tool));
+    const ready = tool && (featureTools.get(tool.spec) ?? (tool as Tool));
+    return ready && (playback?.wrap(ready) ?? ready);
   };
 
   const features: Feature[] = [
     // First, since it must record the protected files before any work starts.
     protection ?? {},
+    playback ?? {},
     requestsFeature({
       ...inputs,
       budgetReader,
       views,
       clock,
       replyContext: plan,
-      providers: sessionProviders(plan.providers, {
+      providers: sessionProviders(playback?.providers ?? plan.providers, {
         clock,
         secrets,
         onRateLimit: (model, wait_ms) => publisher.publishLive("provider.waiting", { model, wait_ms }),

@@ -2,14 +2,30 @@ import type { Config } from "../../model/session/schema/config.ts";
 import type { SessionSetup } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Settings } from "../base/settings/schema.ts";
+import type { Feature } from "../core/feature.ts";
+import type { Loop } from "../core/loop.ts";
 import type { Observation } from "../core/observation.ts";
 import type { Provider } from "../core/provider.ts";
 import { type PutText, resolveTexts, type Texts, type WithTexts } from "../core/texts.ts";
+import type { Tool } from "../core/tool.ts";
 import { intentOf, type ReplyContext } from "../features/calls/observations.ts";
 import type { McpPlan } from "../features/mcp/plan.ts";
 import type { SessionPolicies } from "../features/policies/index.ts";
 import { type EarlierPolicies, storedConfig } from "./policies.ts";
 import type { ToolSetup } from "./tool-setup.ts";
+
+/** What a rerun puts in place of a session's models, and around its tools. */
+export interface SessionPlayback extends Feature {
+  providers: ReadonlyMap<string, Provider>;
+  wrap(tool: Tool): Tool;
+}
+
+/** Shared by a rerun's session and its subagents. */
+export interface Playback {
+  /** The name that they all have for their model. */
+  model: string;
+  attach(sessionId: string, loop: Loop, plan: Plan): SessionPlayback;
+}
 
 export interface Plan extends ReplyContext {
   setup: WithTexts<SessionSetup>;
@@ -19,6 +35,8 @@ export interface Plan extends ReplyContext {
   /** For every model that the session may call. */
   providers: ReadonlyMap<string, Provider>;
   mcp: McpPlan;
+  /** With it, there are no providers. */
+  playback?: Playback | undefined;
   /** The tools and blueprints that are available to its subagents. */
   supplies: ToolSetup["supplies"];
   /** One for each setting in the project's file that was ignored. */
@@ -35,6 +53,7 @@ export interface StoredSetup {
   parentDirectories?: string[];
   /** Where the policies that it must keep come from. */
   policies?: EarlierPolicies | undefined;
+  playback?: Playback | undefined;
 }
 
 export function setupFrom(

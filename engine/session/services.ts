@@ -15,6 +15,7 @@ import { SessionMounts } from "../features/memories/mounts.ts";
 import { FileGuard } from "../features/protection/guard.ts";
 import { Protection } from "../features/protection/protection.ts";
 import { getByPath } from "../views/path-table.ts";
+import { modelsOf } from "./config.ts";
 import { confine } from "./confine.ts";
 import type { RuntimeDeps } from "./deps.ts";
 
@@ -25,12 +26,13 @@ function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.P
 }
 
 function budgetReaderOf({ id, host, store, plan }: RuntimeDeps): BudgetReader {
+  const models = modelsOf(plan.setup.model, plan.settings);
   return new BudgetReader({
     rootId: plan.config.origin?.root ?? id,
     store,
     settings: plan.settings,
-    models: [...plan.providers.keys()],
-    hasPricedModel: (plan.config.spending?.unpriced.length ?? Infinity) < plan.providers.size,
+    models,
+    hasPricedModel: (plan.config.spending?.unpriced.length ?? Infinity) < models.length,
     now: () => host.clock.wall(),
   });
 }

@@ -35,7 +35,7 @@ export const CORE_TOOLS: readonly ToolInfo[] = [bash, jobs, readFile, writeFile,
 const REPLACEABLE_TOOLS = BUILT_IN_TOOLS.filter((tool) => !CORE_TOOLS.includes(tool));
 
 /** A user's tool always detaches and never takes the kernel. So does `dyn`, which tool-list.ts checks separately. */
-function isUserTool({ name, detaches, takesKernel }: ToolTraits): boolean {
+export function isUserTool({ name, detaches, takesKernel }: ToolTraits): boolean {
   return detaches && !takesKernel && name !== dyn.spec.name;
 }
 

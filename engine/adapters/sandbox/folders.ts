@@ -10,7 +10,7 @@ import type { Settings } from "../../base/settings/schema.ts";
 import { folderAt, passesWritableLink } from "../process/wrapped/bubblewrap-mounts.ts";
 import { credentialStores, publicSshFiles, userHomes } from "./credential-stores.ts";
 
-const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
+export const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
 
 export type Sandboxed = Extract<Confinement, { network: string }>;
 

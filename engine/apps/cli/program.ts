@@ -16,6 +16,7 @@ import { addMemoryCommands } from "./memory-commands.ts";
 import type { PruneFlags } from "./prune.ts";
 import { type ReceiptFlags, withReceiptFlags } from "./receipt-flags.ts";
 import type { ReplayFlags } from "./replay.ts";
+import { addRerunCommand } from "./rerun-command.ts";
 import type { RewindFlags } from "./rewind.ts";
 import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
 import type { SearchFlags } from "./search.ts";
@@ -261,6 +262,8 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .action(async (a: string, b: string, flags: JsonFlag) =>
       finish(await (await import("./compare.ts")).compareCommand(a, b, flags)),
     );
+
+  addRerunCommand(command, finish);
 
   withFilterFlags(command("search", "find a text, a command or a changed path in all sessions"))
     .argument("<text>", "matched as it is, in any case")

@@ -6,6 +6,7 @@ import { openSource } from "../../audit/open-source.ts";
 import type { ReceiptCheck, ReceiptCheckOptions } from "../../audit/receipt/check.ts";
 import type { ReceiptEnvelope } from "../../audit/receipt/envelope.ts";
 import type { SessionAudit } from "../../audit/replay-all.ts";
+import type { Rerun, RerunOptions } from "../../audit/rerun/rerun.ts";
 import { checkOptionNames } from "../../base/options.ts";
 import type { BlameLine } from "../../session/changes/blame.ts";
 import type { Diff } from "../../session/changes/library.ts";
@@ -27,6 +28,8 @@ export interface Engine extends SessionEngine {
   blame(session: string, path: string): Promise<BlameLine[]>;
   /** Finds where two sessions or exported files part. */
   compare(a: string, b: string): Promise<Comparison>;
+  /** Plays the recorded replies against the real tools in `cwd`, and finds the first call that differs. */
+  rerun(sessionOrFile: string, options: RerunOptions): Promise<Rerun>;
   /** Audits a closed session, and signs what it shows. `key` is a private Ed25519 key in PEM. */
   receipt(session: string, options: { key: string }): Promise<ReceiptEnvelope>;
   /** The lines of `lawful export`, each with its line break. */
@@ -57,6 +60,10 @@ class LibraryEngine extends LocalEngine implements Engine {
     const { compareRuns } = await import("../../audit/compare/compare.ts");
     const { openSource } = await import("../../audit/open-source.ts");
     return compareRuns(await openSource(this, a), await openSource(this, b));
+  }
+
+  async rerun(sessionOrFile: string, options: RerunOptions): Promise<Rerun> {
+    return (await import("../../audit/rerun/rerun.ts")).rerun(this, sessionOrFile, options);
   }
 
   async receipt(session: string, options: { key: string }): Promise<ReceiptEnvelope> {

@@ -20,7 +20,7 @@ import { writeJudge } from "./written.ts";
 export { factsFrom, readFacts } from "./call-facts.ts";
 export { readProgramFacts, readWritten } from "./effect-facts.ts";
 export { loadPolicyFile, type PolicyFile } from "./load.ts";
-export { gatherPolicies, type PolicySet, readKept, withKeptCode } from "./set.ts";
+export { gatherPolicies, keptText, type PolicySet, readKept, withKeptCode } from "./set.ts";
 
 /** For a subagent that works in a copy of the directory. */
 export interface DirectoryCopy {

@@ -14,7 +14,7 @@ import { exportedObjectsIn, type PackedObject, unpack } from "../../adapters/exp
 import { badInput, LawfulError, messageOf } from "../../base/errors.ts";
 import { importedChangesFolder } from "../../base/home.ts";
 import type { JournalSource } from "../../core/source.ts";
-import type { ChangeHistory, ChangeStep } from "./history.ts";
+import type { ChangeStep, SessionHistory } from "./history.ts";
 
 export interface Objects {
   has(hash: string): boolean;
@@ -91,7 +91,7 @@ export async function homeObjects(home: string, importedBy: Iterable<string> = [
 export async function openObjects(
   source: JournalSource,
   home: string,
-  { sessions }: ChangeHistory,
+  { sessions }: { sessions: readonly Pick<SessionHistory, "writers">[] },
 ): Promise<OpenObjects> {
   if (!(source instanceof ExportFile))
     return homeObjects(home, new Set(sessions.flatMap(({ writers }) => [...writers])));

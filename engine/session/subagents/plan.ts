@@ -98,6 +98,7 @@ export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Pro
     cwd: isIsolated ? reachableCopy(parent, spec.child_id) : plan.setup.cwd,
     vault: plan.mcp.vault,
     mounts: plan.config.mounts,
+    playback: plan.playback,
     parentDirectories: parentDirectoriesOf(plan, spec),
     policies: inheritedPolicies(plan, spec),
     child: {
@@ -123,6 +124,7 @@ export function replanSubagent(parent: RuntimeDeps, spec: SubagentSpec, stored: 
       {
         ...stored,
         setup,
+        playback: plan.playback,
         parentDirectories: parentDirectoriesOf(plan, spec),
         policies: inheritedPolicies(plan, spec),
       },
