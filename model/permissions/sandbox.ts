@@ -85,7 +85,7 @@ export const Confinement = z.discriminatedUnion("mechanism", [
     network: SandboxNetwork,
     landlock_abi: Count,
     gaps: z.array(Gaps.keyof()),
-    /** Of an isolated subagent: the directories that its copy comes from, which it must not write. */
+    /** What it must not write: the directories that an isolated subagent's copy comes from, or those closed to a rerun. */
     parent_directories: z.array(z.string()).optional(),
   }),
 ]);

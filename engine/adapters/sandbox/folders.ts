@@ -94,7 +94,11 @@ export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | nu
   // Otherwise a command could replace our server's socket with its own.
   const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);
   return {
-    writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],
+    writable: [
+      ...trusted(writableFolders),
+      ...(git === null || parentGits.includes(git) ? [] : [git]),
+      own.tmp,
+    ],
     lent: [own.control, own.shims, kernelPaths(home).venvs],
     own: [own.cache, own.reports],
     secrets: excludes ? [...secrets, serverSockets] : secrets,

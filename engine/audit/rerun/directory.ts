@@ -14,19 +14,21 @@ import type { FileStep } from "./work-log.ts";
 
 const MAX_ENTRIES = 2_000_000;
 
-/** The sandbox lets commands write in all of the directory, and in its git directory. */
-export function checkDirectory(cwd: string, originals: readonly string[], home: string): void {
-  const real = realOrGiven(cwd);
-  const git = gitFolderOf(real, realOrGiven(home));
-  for (const original of originals.filter(existsSync).map(realOrGiven)) {
-    if (original === real) continue;
-    if (containsPath(real, original))
-      throw badInput(`${cwd} holds the recorded directory, which a rerun must not change; name another`);
-    if (git !== null && git === gitFolderOf(original, realOrGiven(home)))
-      throw badInput(
-        `${cwd} shares the repository ${git} with the recorded directory, and a rerun could commit to it; name a clone, or a directory outside it`,
-      );
-  }
+/** The recorded directories whose repository a commit in `cwd` would go to, as from a worktree or a folder inside. */
+export function sharingRepository(cwd: string, originals: readonly string[], home: string): string[] {
+  const gitOf = (folder: string): string | null => gitFolderOf(realOrGiven(folder), realOrGiven(home));
+  const git = gitOf(cwd);
+  return originals.filter((original) => git !== null && existsSync(original) && gitOf(original) === git);
+}
+
+/** Creates it if it is missing. `originals` are the recorded directories but this one. */
+export function checkDirectory(cwd: string, originals: readonly string[]): void {
+  if (
+    originals.some(
+      (original) => existsSync(original) && containsPath(realOrGiven(cwd), realOrGiven(original)),
+    )
+  )
+    throw badInput(`${cwd} holds the recorded directory, which a rerun must not change; name another`);
   try {
     if (!existsSync(cwd)) mkdirSync(cwd, { recursive: true });
   } catch (error) {

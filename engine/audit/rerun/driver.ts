@@ -23,7 +23,6 @@ interface DriverDeps extends PlayerDeps {
   player: Player;
   signal: AbortSignal | undefined;
   plan(setup: RecordedSetup, earlier: StoredSetup | null): Promise<Plan>;
-  note(message: string): void;
 }
 
 interface Opened {
@@ -140,10 +139,7 @@ export class Driver {
     await schedule.reach(action.time, runtime.deps.plan.settings.jobWaitMs);
     if (!(await checker.agrees())) return;
     if (action.type === "close") return this.#close();
-    if (action.type === "command") {
-      await player.startCommand(action.work);
-      return;
-    }
+    if (action.type === "command") return player.startCommand(action.work);
     const to = player.sequenceFor(action.to);
     if (action.type === "rewind") {
       await session.rewind(to);

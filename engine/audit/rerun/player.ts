@@ -25,6 +25,9 @@ export interface PlayerDeps {
   schedule: Schedule;
   translation: Translation;
   isLive: boolean;
+  /** The recording was made in this home, and is not an export. */
+  isOwn: boolean;
+  note(message: string): void;
   /** How many calls of each tool gave their recorded results. */
   played: Map<string, number>;
   addSubagent(id: string, recording: Recording): void;
@@ -118,8 +121,13 @@ export class Player {
     this.#deps.translation.pair(recorded.id, id);
   }
 
-  /** Starts a user's recorded command. */
-  async startCommand(recorded: LoggedWork): Promise<string> {
+  /** A user's own command passes no policy, so an export's is not run. */
+  async startCommand(recorded: LoggedWork): Promise<void> {
+    const { isOwn, note, schedule } = this.#deps;
+    if (!isOwn) {
+      note(`an export is not trusted with a user's own commands, so ${titleOf(recorded)} was left out`);
+      return schedule.markEnded(recorded);
+    }
     const job = newId("job");
     this.#pair(recorded, job);
     const text = this.#deps.translation.arguments(recorded.arguments);
@@ -128,7 +136,6 @@ export class Player {
       job,
       arguments: putAsWritten(text),
     }));
-    return job;
   }
 
   /** Stops the jobs that had been stopped or lost by then, such as a server that the run left behind. */
@@ -178,12 +185,9 @@ export class Player {
     const { loop, plan } = this.#open;
     for (;;) {
       const reply = this.unplayed;
-      const time = reply?.time ?? this.recording.turns[this.#turn]?.end?.time ?? Infinity;
-      await schedule.reach(
-        reply === undefined ? this.#untilEnd(time) : time,
-        plan.settings.jobWaitMs,
-        signal,
-      );
+      // Before a root stops, its subagents get as far as they did.
+      const end = plan.config.origin === undefined ? this.recording.turns[this.#turn]?.time : undefined;
+      await schedule.reach(reply?.time ?? end ?? 0, plan.settings.jobWaitMs, signal);
       if (!(await checker.agrees()) || signal.aborted) return whenAborted(signal);
       if (reply === undefined) return this.#afterLastReply(signal);
       await this.stopCutJobs(reply.time);
@@ -197,11 +201,6 @@ export class Player {
       this.#sent = reply;
       return replyOf(this.#partsOf(reply), reply.finish);
     }
-  }
-
-  /** Before a root stops, its subagents get as far as they did. A subagent must not wait for its own report. */
-  #untilEnd(time: number): number {
-    return this.#open.plan.config.origin === undefined ? time : 0;
   }
 
   /** No call depends on a summary, so where the rerun needs more of them the last one serves. */

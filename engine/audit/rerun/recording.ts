@@ -37,8 +37,10 @@ export interface RecordedReply {
 export interface RecordedTurn {
   sequence: number;
   messages: string[];
+  /** Of its last event. */
+  time: number;
   /** Absent if the recording ends in it, or leaves it for a fork. */
-  end?: { sequence: number; time: number; type: string; changedFiles: string[] };
+  end?: { sequence: number; type: string; changedFiles: string[] };
   tests: CommittedEventOf<"verify.completed">[];
 }
 
@@ -128,6 +130,7 @@ export class Recording {
     for (const event of events) {
       // The wall clock can stand still or go back.
       this.#time = Math.max(this.#time + 0.001, Date.parse(event.ts) || 0);
+      if (this.#openTurn !== undefined) this.#openTurn.time = this.#time;
       this.names.see(event);
       const ended = this.log.see(event);
       if (ended?.end !== undefined) {
@@ -169,7 +172,7 @@ export class Recording {
       case "turn.started":
       case "turn.resumed":
         if (this.#openTurn !== undefined) break;
-        this.#openTurn = { sequence, messages: this.#messages.splice(0), tests: [] };
+        this.#openTurn = { sequence, time: this.#time, messages: this.#messages.splice(0), tests: [] };
         this.turns.push(this.#openTurn);
         this.actions.push({ time: this.#time, type: "turn", turn: this.#openTurn });
         break;
@@ -219,7 +222,7 @@ export class Recording {
     const changedFiles = listChangedFiles(this.#latestTurn.changes).map(
       ({ change, path }) => `${change} ${path}`,
     );
-    this.#openTurn.end = { sequence, time: this.#time, type, changedFiles };
+    this.#openTurn.end = { sequence, type, changedFiles };
     this.#openTurn = undefined;
   }
 }

@@ -8,7 +8,7 @@ import { isSandboxed, TEMPORARY } from "../../adapters/sandbox/folders.ts";
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { checkOptionNames } from "../../base/options.ts";
-import { realOrGiven } from "../../base/real-path.ts";
+import { containsPath, realOrGiven } from "../../base/real-path.ts";
 import { readVault } from "../../base/secrets/vault.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { givenLayer, mergeLayers, settingsOnDisk } from "../../base/settings/layers.ts";
@@ -27,7 +27,7 @@ import { checkNotMasked } from "../../session/secrets.ts";
 import { openSource } from "../open-source.ts";
 import { ChangeComparer } from "./changes.ts";
 import { Checker, type RerunFinding } from "./checker.ts";
-import { applySteps, checkDirectory, fillIfEmpty } from "./directory.ts";
+import { applySteps, checkDirectory, fillIfEmpty, sharingRepository } from "./directory.ts";
 import { Driver } from "./driver.ts";
 import { Player, type PlayerDeps } from "./player.ts";
 import { type RecordedSetup, type Recording, readRecording } from "./recording.ts";
@@ -153,6 +153,15 @@ function planner(
   // Read once, since the calls may write to the project's file.
   const { layer: onDisk, warnings } = settingsOnDisk(home, cwd);
   warnings.forEach(note);
+  const sharing = sharingRepository(cwd, originals, home);
+  if (sharing.length > 0)
+    note(
+      `${cwd} shares the recorded directory's repository, which the sandbox keeps read-only; a run that commits needs a clone`,
+    );
+  // The sandbox keeps all other folders read-only anyway.
+  const isTemporary = (folder: string): boolean =>
+    TEMPORARY.some((it) => containsPath(realOrGiven(it), realOrGiven(folder)));
+  const readOnly = [...sharing, ...(isLive ? originals.filter(isTemporary) : TEMPORARY)];
   let policies: PolicySet = { entries: [] };
 
   return async (setup, earlier) => {
@@ -174,7 +183,7 @@ function planner(
     const choices = {
       ...{ model: PLAYED_MODEL, cwd, chosen, playback, mounts: undefined },
       vault: isOwn && isLive ? readVault(home, recording.id) : new Map(),
-      parentDirectories: [...originals, ...(isLive ? [] : TEMPORARY)],
+      parentDirectories: readOnly,
       policies: policies.entries.length > 0 ? { inherited: policies } : undefined,
     };
     const tools = [...passed.tools, ...declared.tools];
@@ -188,7 +197,11 @@ function planner(
       },
     );
     checkNotMasked(plan, given);
-    if (!isLive) noteLooseConfinement(plan, note);
+    if (sharing.length > 0 && plan.settings.transport === "bubblewrap")
+      throw badInput(
+        `transport=bubblewrap would let a rerun in ${cwd} commit to the recorded repository; name a clone`,
+      );
+    noteLooseConfinement(plan, note);
     return plan;
   };
 }
@@ -212,6 +225,8 @@ async function play(context: RerunContext, objects: Objects): Promise<Omit<Rerun
     translation,
     schedule: new Schedule(recording, checker),
     isLive: options.live === true,
+    isOwn: source.isOwn === true,
+    note,
     played: new Map(),
     addSubagent: addPlayer,
     // These writes pass no policy, so an export's are not made.
@@ -232,7 +247,6 @@ async function play(context: RerunContext, objects: Objects): Promise<Omit<Rerun
     ...deps,
     ...session,
     engine,
-    note,
     player: addPlayer(id, recording),
     plan: planner(context, playback),
   }).run();
@@ -254,8 +268,9 @@ export async function rerun(engine: LocalEngine, reference: string, options: Rer
 
   const cwd = path.resolve(options.cwd);
   const recorded = [...new Set(recording.setups.map((setup) => setup.cwd))];
-  checkDirectory(cwd, recorded, home);
+
   const originals = recorded.filter((original) => realOrGiven(original) !== realOrGiven(cwd));
+  checkDirectory(cwd, originals);
   const notes = new Set<string>();
   const note = (message: string): void => {
     if (!notes.has(message)) options.onNote?.(message);

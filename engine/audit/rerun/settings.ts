@@ -69,7 +69,7 @@ function recordedLayer(setup: RecordedSetup, { isOwn, onDisk, given, note }: Set
   if (isOwn) return checkedLayer(recorded, "the recorded settings");
   const { layer, ignored } = judgeLayer("import", recorded, onDisk);
   // A blueprint only chooses among tools that the rerun has anyway.
-  const { blueprint } = recorded;
+  const blueprint = onDisk.blueprint ?? recorded.blueprint;
   const lost = ignored.filter((key) => key !== "blueprint" && valueAt(given, key) === undefined);
   if (lost.length > 0)
     note(`an export is not trusted with ${lost.join(", ")}; give with --set what the run needs of that`);
