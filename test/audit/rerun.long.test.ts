@@ -220,7 +220,9 @@ test("a fork from the middle of a reply repeats no call that it left behind", as
   const session = await it.engine.openSession("main");
   await (await session.fork(sequence, { name: "fork" })).run("Otherwise.");
   const again = await it.rerun({}, {}, "fork");
-  expect([again.findings, again.read("log"), again.exists("forked")]).toEqual([[], "a\n", true]);
+  expect(again).toMatchObject({ findings: [], not_run: { bash: 1 } });
+  // The fork found the second line there, since its source had run on in the same directory.
+  expect([again.read("log"), again.exists("forked")]).toEqual(["a\nb\n", true]);
 });
 
 test("the tests run again, and summaries are played", async () => {
