@@ -27,7 +27,7 @@ export const one_writer_is_named = law({
   says: "if only one thing could write, the record never says that it cannot tell which",
   forAll: anyWriters,
   given: ({ writers }) =>
-    writers.others === 0 && writers.calls + writers.jobs + (writers.tests ? 1 : 0) === 1,
+    writers.others === 0 && writers.calls === (writers.tests ? 0 : 1) - writers.jobs,
   holds: ({ writers }) => authorOf(writers) !== "overlap",
 });
 

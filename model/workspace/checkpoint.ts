@@ -1,7 +1,7 @@
 // Who made the changes that a checkpoint found. It sees only that files differ, so it goes by what could write
 // since the checkpoint before.
 import * as z from "zod";
-import { Count } from "../common/count.ts";
+import { Count, plus } from "../common/count.ts";
 
 export const Writers = z.strictObject({
   /** The session's calls, and its jobs, hand-backs included. */
@@ -19,7 +19,7 @@ export const Author = z.enum(["call", "job", "tests", "overlap", "outside"]);
 export type Author = z.infer<typeof Author>;
 
 export function authorOf(writers: Writers): Author {
-  const own = writers.calls + writers.jobs + (writers.tests ? 1 : 0);
+  const own = plus(plus(writers.calls, writers.jobs), writers.tests ? 1 : 0);
   if (own === 0) return "outside";
   if (own > 1 || writers.others > 0) return "overlap";
   if (writers.tests) return "tests";
