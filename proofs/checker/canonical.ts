@@ -9,6 +9,7 @@ import type { Config } from "../../model/session/schema/config.ts";
 import {
   type ConversationState,
   Next,
+  type OpenJob,
   type SessionState,
   UNASSIGNED,
 } from "../../model/session/schema/state.ts";
@@ -29,6 +30,7 @@ const SET_APART = [
     "runStartedAt",
     "waitingSince",
     "policyPast",
+    "jobs",
   ],
 ];
 const PLAIN_SLOTS = Object.keys(Next.shape).filter((slot) => !SET_APART.includes(slot));
@@ -40,6 +42,12 @@ const FIRST_VALUES = PLAIN_SLOTS.map(
 
 /** Their times only give durations to report, but for a task's timer. */
 const UNTIMED_SLOTS = PLAIN_SLOTS.map((slot) => slot === "errand" || slot === "compacting");
+
+const BLOCKED = PLAIN_SLOTS.indexOf("blocked");
+
+/** Its stall timer starts anew when it is resumed or answered, and never once it is asked to stop. */
+const mayStall = ({ child, job }: OpenJob): boolean =>
+  !child?.asleep && !child?.asking && job.stop.phase === "running";
 
 const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);
 
@@ -59,6 +67,8 @@ export class CanonicalForm extends Hash {
   readonly #mostTokens: number;
   #now = 0;
   #horizonMs = 0;
+  /** The job that is being read. */
+  #job: OpenJob | undefined;
   #serials: number[] = [];
   #sequences: number[] = [];
 
@@ -93,6 +103,7 @@ export class CanonicalForm extends Hash {
     this.add(state.openingLeft);
     this.add(session.config === null ? -1 : this.#configs.indexOf(session.config));
     this.#slots(session, session);
+    this.#jobs(session);
     for (const { spending } of this.#configs) if (spending?.limit) this.#spending(session, spending.limit);
     for (const budget of state.funds?.budgets ?? []) this.add(usedOf(budget));
     if (session.config?.policies) this.#policyPast(session);
@@ -120,10 +131,12 @@ export class CanonicalForm extends Hash {
     return copy;
   }
 
-  #slots(slots: SessionState | ConversationState, { jobs }: SessionState): void {
+  #slots(slots: SessionState | ConversationState, session: SessionState): void {
+    const { jobs } = session;
     for (let index = 0; index < PLAIN_SLOTS.length; index++) {
       const value = (slots as Record<string, unknown>)[PLAIN_SLOTS[index] as string];
       this.#horizonMs = UNTIMED_SLOTS[index] ? 0 : this.longestWaitMs;
+      if (index === BLOCKED) this.#horizonMs = slots.phase === "waiting" ? 0 : this.#jobWaitMs;
       this.value(value === undefined ? FIRST_VALUES[index] : value);
     }
     const { contextTokens = UNMEASURED, notedJobs = [] } = slots;
@@ -131,9 +144,20 @@ export class CanonicalForm extends Hash {
     this.value(notedJobs?.every((mark) => mark.replace(" stopping", "") in jobs) ? notedJobs : null);
     this.add(contextTokens === UNMEASURED ? -1 : Math.min(contextTokens, this.#mostTokens));
     this.value(Boolean(slots.turnSpent));
-    this.#age(slots.runStartedAt, this.#timeoutMs);
-    // The wait for jobs starts anew with the next answer.
-    this.#age(slots.waitingSince, slots.replyOwed ? 0 : this.#jobWaitMs);
+    // Both times are set anew when a turn is unblocked, and the wait for jobs also with the next answer.
+    const isBlocked = slots === session && Boolean(session.blocked);
+    this.#age(slots.runStartedAt, isBlocked ? 0 : this.#timeoutMs);
+    this.#age(slots.waitingSince, isBlocked || slots.replyOwed ? 0 : this.#jobWaitMs);
+  }
+
+  #jobs({ jobs }: SessionState): void {
+    this.#horizonMs = this.longestWaitMs;
+    for (const id in jobs) {
+      this.#job = jobs[id];
+      this.field(id, this.#job);
+    }
+    this.#job = undefined;
+    this.add(TAG.end);
   }
 
   /** Only what has been spent since the grant counts, up to the limit. Without one, the next run gets a new grant. */
@@ -163,7 +187,9 @@ export class CanonicalForm extends Hash {
     if (key === "timer") this.#horizonMs = (value as TaskTimer).phase === "off" ? 0 : this.longestWaitMs;
     if (typeof value !== "number") this.value(value);
     else if (key === "sentAt") this.#age(value, 0);
-    else if (key === "startedAt") this.#age(value, this.#blockingMs);
+    // Of the jobs, only a command that the user waits for is timed from its start.
+    else if (key === "startedAt") this.#age(value, this.#job && !this.#job.blocking ? 0 : this.#blockingMs);
+    else if (key === "quietSince" && this.#job && !mayStall(this.#job)) this.#age(value, 0);
     // Only the first attempt of a call is special.
     else this.number(key === "attempts" ? Math.min(value, 1) : value);
   }
