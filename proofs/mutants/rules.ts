@@ -16,22 +16,28 @@ import type { Tally } from "./tally.ts";
 
 const root = path.resolve(import.meta.dirname, "../..");
 
-/** Each rule's file, from model/, by the rule's name. */
-const ruleFiles = new Map(
-  sourceFilesIn(path.join(root, "model"))
-    .filter((file) => file !== "index.ts" && !file.startsWith(`session${path.sep}`))
-    .map((file) => [path.basename(file, ".ts"), file]),
+const files = sourceFilesIn(path.join(root, "model")).filter(
+  (file) => file !== "index.ts" && !file.startsWith(`session${path.sep}`),
 );
+
+/** Two rules of one name go by their folders too, as "policies/memory" does. */
+function nameOf(file: string): string {
+  const isShared = files.some((other) => other !== file && path.basename(other) === path.basename(file));
+  return isShared ? file.replace(/\.ts$/, "") : path.basename(file, ".ts");
+}
+
+/** Each rule's file, from model/, by the rule's name. */
+const ruleFiles = new Map(files.map((file) => [nameOf(file), file]));
 const pathOf = (top: string, rule: string): string => path.join(root, top, ruleFiles.get(rule) ?? "");
 
 /** How the first law to break failed, or null if all hold. Only the rule's own laws are asked. */
 async function breakOf(rule: string, text?: string): Promise<string | null> {
-  const files = shippedFiles(root).filter(
+  const own = shippedFiles(root).filter(
     (file) => file === pathOf("laws", rule) || file === pathOf("proofs", rule),
   );
   const replaced = new Map(text === undefined ? [] : [[pathOf("model", rule), text]]);
   try {
-    for (const subject of subjectsOf(await loadProgram(root, files, replaced))) {
+    for (const subject of subjectsOf(await loadProgram(root, own, replaced))) {
       const { verdict } = await check(subject);
       if (!passes(verdict)) return verdict;
     }
