@@ -28,6 +28,22 @@ const MAIN_PROMISES: Record<string, string[]> = {
     "spending_limit_survives_every_source",
     "isolated_child_keeps_no_way_back",
   ],
+  "It keeps to your policies": [
+    "no_call_starts_against_a_policy",
+    "nothing_widens_what_is_allowed",
+    "caps_count_calls_in_flight",
+    "approval_starts_only_the_call_shown",
+    "every_question_ends",
+    "no_program_starts_against_a_policy",
+    "no_write_stays_against_a_policy",
+  ],
+  "Undo loses nothing": [
+    "undo_touches_only_changed_paths",
+    "undo_loses_nothing",
+    "undo_writes_through_no_link",
+    "undo_conflict_changes_nothing",
+    "undo_can_be_undone",
+  ],
   "It loses no work": [
     "job_no_silent_loss",
     "stream_settles_once",
@@ -49,12 +65,13 @@ const MAIN_PROMISES: Record<string, string[]> = {
 /** The folders of laws/, in the page's order. Any other comes last, under its own name. */
 const TOPICS: Record<string, string> = {
   session: "Whole sessions",
+  policies: "Policies and approvals",
   permissions: "Permissions and the sandbox",
   limits: "Budgets and context",
   calls: "Tool calls and jobs",
   turn: "Turns and requests",
   subagents: "Subagents",
-  workspace: "Edits and tests",
+  workspace: "Edits, checkpoints, undo and tests",
   output: "Tool output",
   python: "Python",
   hosting: "Servers",

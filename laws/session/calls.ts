@@ -57,12 +57,26 @@ export const refused_call_never_starts = sessionLaw({
   },
 });
 
-export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "running" | "cut_short">>({
-  says: "a call starts at most once an attempt, and settles exactly once: by its work's end unless a person is asked about its writes, and before its turn's",
+/** A call is "asked" from its work's end until a person has answered for its writes, and "applying" after a yes. */
+type Stage = "made" | "running" | "cut_short" | "asked" | "applying";
+
+function onlyWaits({ calls }: SessionState, id: string): boolean {
+  const intent = calls[id]?.intent;
+  return intent?.kind === "jobs" || (intent?.kind === "run" && intent.children === "awaits");
+}
+
+export const call_settles_exactly_once = sessionLaw<Record<string, Stage>>({
+  says: "a call starts at most once an attempt, and settles exactly once, by its work's end and before its turn's; one question about its writes may come between, and no answer runs it again",
   reads: "records",
   start: {},
-  holds(calls, event) {
+  holds(calls, event, before, input) {
     const { type, data } = event;
+    if (type === "approval.requested" && data.writes) {
+      const { id } = data.tool_call;
+      return calls[id] === "running" && input.type === "end" && callIdOf(input.work) === id;
+    }
+    if (type === "writes.applying") return calls[data.tool_call_id] === "asked";
+    if (type === "turn.blocked") return data.calls.every((id) => onlyWaits(before, id));
     if (type === "tool.started")
       return isNested(event) || calls[data.tool_call.id] === (data.rerun ? "cut_short" : "made");
     if (type === "tool.completed") return isNested(event) || data.tool_call_id in calls;
@@ -76,11 +90,18 @@ export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "run
         return isNested(event) ? calls : { ...calls, [event.data.tool_call.id]: "running" };
       case "tool.completed":
         return isNested(event) ? calls : without(calls, event.data.tool_call_id);
+      case "approval.requested":
+        return event.data.writes ? { ...calls, [event.data.tool_call.id]: "asked" } : calls;
+      case "writes.applying":
+        return { ...calls, [event.data.tool_call_id]: "applying" };
       case "turn.blocked":
         return { ...calls, ...Object.fromEntries(event.data.calls.map((id) => [id, "cut_short"])) };
       case "turn.interrupted":
         return Object.fromEntries(
-          Object.entries(calls).map(([id, was]) => [id, was === "running" ? "cut_short" : was]),
+          Object.entries(calls).map(([id, was]) => [
+            id,
+            was === "running" || was === "applying" ? "cut_short" : was,
+          ]),
         );
       case "output.message.completed":
         return { ...calls, ...Object.fromEntries(callsMadeIn(event).map((id) => [id, "made"])) };
@@ -88,13 +109,8 @@ export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "run
         return calls;
     }
   },
-  holdsAfter: (calls, { input, events }) =>
-    input.type !== "end" ||
-    !(callIdOf(input.work) in calls) ||
-    events.some(
-      ({ type, data }) =>
-        type === "approval.requested" && data.writes && data.tool_call.id === callIdOf(input.work),
-    ),
+  holdsAfter: (calls, { input }) =>
+    input.type !== "end" || (calls[callIdOf(input.work)] ?? "asked") === "asked",
 });
 
 /** Remembers the calls that a client has yet to be asked for, and which of them have started. */

@@ -4,6 +4,7 @@ import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { sessionLaw } from "../session-law.ts";
+import { isRerunStopped } from "./policy-monitor.ts";
 import { deliveredBy, endsHandedOver, endsTurn, restoredBy, settingsOf, toolOf, without } from "./reading.ts";
 
 function holdsChild({ jobs }: SessionState, job: string): boolean {
@@ -46,18 +47,19 @@ export const job_ends_exactly_once = sessionLaw<string[]>({
 });
 
 export const safe_job_survives_a_crash = sessionLaw({
-  says: "a crash does not give up on a wanted job that is safe to repeat, and no other job ever runs again",
+  says: "a crash does not give up on a wanted job that is safe to repeat, unless a policy may refuse it, and no other job ever runs again",
   reads: "records",
-  holds(_, { type, data }, before, input) {
+  types: ["job.ended", "job.restarted"],
+  holds(_, { type, data }, before, input, record) {
     if (type !== "job.ended" && type !== "job.restarted") return true;
     const open = before.jobs[data.job_id];
     const isSafe = data.owner === "model" && toolOf(before, data.tool_name)?.replay === "safe";
     const isWanted = open !== undefined && !open.dismissed && open.job.stop.phase === "running";
     if (type === "job.restarted") return isSafe && isWanted && open.interrupted === true;
-    // A policy that has changed since the job started may refuse it, and its approval is used up.
-    const { rules, policies } = settingsOf(before);
-    const hasPolicy = (rules.policy?.length ?? 0) > 0 || policies !== undefined;
-    return !(input.type === "open" && input.rerunsJobs && isSafe && isWanted && !open.child && !hasPolicy);
+    if (!(input.type === "open" && input.rerunsJobs && isSafe && isWanted && !open.child)) return true;
+    // The lists of allowed tools may have changed since the job started.
+    const hasLayers = (settingsOf(before).rules.policy?.length ?? 0) > 0;
+    return hasLayers || isRerunStopped(data.job_id, before, record);
   },
 });
 

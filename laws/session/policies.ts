@@ -2,6 +2,7 @@
 import { matchTruth, timesOf } from "../../model/policies/facts.ts";
 import type { PolicyMemory } from "../../model/policies/memory.ts";
 import type { PolicyRules } from "../../model/policies/rules.ts";
+import { same } from "../law.ts";
 import { sessionLaw } from "../session-law.ts";
 import { historyIn } from "./policy-history.ts";
 import { callNamed, monitoring, NO_START_AGAINST_A_POLICY } from "./policy-monitor.ts";
@@ -66,11 +67,11 @@ export const nothing_widens_what_is_allowed = sessionLaw({
   types: DETOURS,
   holdsAfter(_, { before, input, events, after }) {
     const rules = before.config?.policies;
-    // A fork may take on its source's later settings, which is a change of policies like any other.
-    const isSetUpAnew = events.some(({ type }) => type === "session.configured");
-    if (!rules || isSetUpAnew || events.length === 0 || !DETOURS.includes(input.type)) return true;
+    if (!rules || events.length === 0 || !DETOURS.includes(input.type)) return true;
     const pasts = [before.policyPast, input.policyPast];
     const [latest = {}] = pasts.flatMap((past) => past?.memory ?? []).reverse();
-    return after.config?.policies === rules && forgetsNothing(latest, after.policyPast?.memory ?? {});
+    // A fork takes on its source's latest settings, if those have changed since.
+    const inForce = input.type === "fork" && input.latest ? input.latest.config.policies : rules;
+    return same(after.config?.policies, inForce) && forgetsNothing(latest, after.policyPast?.memory ?? {});
   },
 });

@@ -52,9 +52,12 @@ function watched(condition: string, { watches }: Remembering, { id, facts }: Cal
   };
 }
 
+export function matchesOf(machine: Machine): Formula[] {
+  return machine.type === "remember" ? machine.watches : [machine.match];
+}
+
 export function isWatchedBy(machine: Machine, facts: CallFacts): boolean {
-  const matches = machine.type === "remember" ? machine.watches : [machine.match];
-  return matches.some((match) => matchTruth(match, facts) !== "no");
+  return matchesOf(machine).some((match) => matchTruth(match, facts) !== "no");
 }
 
 function latestAfter(

@@ -7,7 +7,7 @@ import type { Truth } from "../../model/policies/truth.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
-import type { RecordParts } from "../session-law.ts";
+import type { RecordParts, SessionRecord } from "../session-law.ts";
 import {
   applies,
   type Call,
@@ -84,6 +84,34 @@ export function appliesTo(reader: Reader, seen: Seen, policy: CompiledPolicy, ca
     call.facts,
     (id) => answers?.[id] ?? conditionHolds(reader, seen.history, id, policy, call),
   );
+}
+
+/** The policies that may apply to the call, by the past that the state holds. `answers` are those from its start. */
+export function applyingIn(
+  state: SessionState,
+  call: Call,
+  answers: Readonly<Record<string, Truth>> = {},
+): CompiledPolicy[] {
+  const reader = readerOf(state);
+  if (reader === undefined) return [];
+  const history = historyIn(state.policyPast?.memory ?? {});
+  return reader.rules.policies.filter(
+    (policy) =>
+      applies(
+        policy,
+        call.facts,
+        (id) => answers[id] ?? conditionHolds(reader, history, id, policy, call),
+      ) !== "no",
+  );
+}
+
+/** Whether a policy may keep the job from running again. One that asks does, since its approval is used up. */
+export function isRerunStopped(job: string, before: SessionState, record: SessionRecord): boolean {
+  const { policyPast } = record.input;
+  const state = policyPast && before === record.before ? { ...before, policyPast } : before;
+  const id = callIdOf(job);
+  const { facts = {}, answered } = state.watchedCalls?.[id] ?? {};
+  return applyingIn(state, { id, facts }, answered).length > 0;
 }
 
 function afterStart(reader: Reader, seen: Seen, call: Call, wasApproved: boolean, tree?: string): Seen {

@@ -21,9 +21,10 @@ export const every_turn_ends = eventually({
 });
 
 export const every_turn_stop_completes = eventually({
-  says: "a turn that is asked to stop ends, or is suspended for its questions, even if its work ignores the request until it is killed",
-  whenever: ({ type }) => type === "turn.stopping",
-  follows: ({ type }) => type === "turn.cancelled" || type === "turn.limited" || type === "turn.suspended",
+  says: "a turn that is asked to stop ends, even if its work ignores the request until it is killed; only a close may suspend it instead",
+  whenever: ({ type, data }) => type === "turn.stopping" && (data.reason === "close" ? "close" : true),
+  follows: ({ type }, cause) =>
+    type === "turn.cancelled" || type === "turn.limited" || (type === "turn.suspended" && cause === "close"),
 });
 
 export const every_job_stop_completes = eventually({

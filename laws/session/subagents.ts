@@ -124,7 +124,9 @@ export const child_sleeps_until_its_parent_goes_on = sessionLaw<Unreported>({
   track: unreportedAfter,
   holdsAfter(children, { before, input, events }) {
     if (input.type === "open") return allAsleep(children);
-    if (before.stopping?.reason === "close") return true;
+    // A turn that is being closed does not go on.
+    if (input.type === "resume" && before.stopping?.reason === "close")
+      return !events.some(({ type }) => type === "child.resumed");
     const continues = input.type === "resume" || events.some(startsRun);
     return !continues || Object.values(children).every(({ asleep }) => !asleep);
   },

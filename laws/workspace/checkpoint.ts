@@ -26,8 +26,7 @@ export const overlap_is_never_guessed = law({
 export const one_writer_is_named = law({
   says: "if only one thing could write, the record never says that it cannot tell which",
   forAll: anyWriters,
-  given: ({ writers }) =>
-    writers.others === 0 && writers.calls === (writers.tests ? 0 : 1) - writers.jobs,
+  given: ({ writers }) => writers.others === 0 && writers.calls === (writers.tests ? 0 : 1) - writers.jobs,
   holds: ({ writers }) => authorOf(writers) !== "overlap",
 });
 

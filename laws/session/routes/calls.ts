@@ -194,7 +194,7 @@ export const call_settles_for_a_true_reason = routeLaw({
       const call = context.before.calls[data.tool_call_id];
       if (isAnswerOfJobsTool(event, call)) return true;
       // The laws about policies say when one refuses.
-      if (rule === "verdict" && call?.startedAt === null)
+      if (rule === "verdict" && call?.startedAt === null && context.config.policies)
         return shows(data, { status: "refused", success: false, cause: "law" });
       if (data.cause === "no_checkpoint") return waitedInVain(event, call, context);
       const outcome = call ? outcomeOf(data.tool_call_id, call, context) : outcomeOfNested(event, context);

@@ -6,7 +6,7 @@ import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { Next, OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
 import { same } from "../../law.ts";
 import type { SessionRecord } from "../../session-law.ts";
-import { callIdOf, settingsOf, toolOf } from "../reading.ts";
+import { callIdOf, jobIdOf, settingsOf, toolOf } from "../reading.ts";
 import type { Context } from "./form.ts";
 
 /** Whether `value` has each of these fields with this content. A field that is undefined must be absent. */
@@ -90,6 +90,10 @@ export const isAwaited = (job: OpenJob): boolean => isTheModels(job) && !job.dis
 /** A crash has ended its work, and the turn has yet to continue. */
 export const isSuspended = ({ interrupted, child }: OpenJob): boolean =>
   Boolean(interrupted || child?.asleep);
+
+export function isOpenWork({ calls, nestedCalls = {}, jobs }: SessionState, call: string): boolean {
+  return call in calls || call in nestedCalls || jobIdOf(call) in jobs;
+}
 
 export const hasQuestions = (job: OpenJob): boolean => job.child?.asking !== undefined && !isAskedToStop(job);
 

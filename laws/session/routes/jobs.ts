@@ -8,6 +8,7 @@ import type { OpenCall, OpenJob, SessionState } from "../../../model/session/sch
 import { same } from "../../law.ts";
 import type { SessionRecord } from "../../session-law.ts";
 import { policyVerdict } from "../policy.ts";
+import { isRerunStopped } from "../policy-monitor.ts";
 import { callIdOf, jobIdOf, toolOf } from "../reading.ts";
 import {
   earlierEvents,
@@ -217,11 +218,10 @@ export const rerun_is_judged_by_todays_settings = routeLaw({
         isAllowed && input.type !== "open" && isUnderWay(before) && shows(next.jobs?.[data.job_id], fresh)
       );
     },
-    "job.ended"({ data }, { before, input }) {
+    "job.ended"({ data }, { before, input, record }) {
       const job = before.jobs[data.job_id] as OpenJob;
       if (data.status !== "lost") return true;
-      // The laws about policies say whether one of those lets it run again.
-      const mustRun = mayRunAgain(before, job) && !before.watchedCalls?.[callIdOf(data.job_id)];
+      const mustRun = mayRunAgain(before, job) && !isRerunStopped(data.job_id, before, record);
       if (input.type === "open") return !job.interrupted && !(input.rerunsJobs && mustRun);
       return isAskedToStop(job) || (isUnderWay(before) && !mustRun);
     },

@@ -7,7 +7,7 @@ import type { CallFacts } from "../../../model/policies/facts.ts";
 import type { Taken } from "../../../model/session/schema/checkpoints.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import { atLeast, happened, not, policy, remember } from "../../policy.ts";
+import { allOf, atLeast, happened, not, policy, remember } from "../../policy.ts";
 import type { APPROVAL_MOVES } from "./approval-moves.ts";
 import { configWith, SUBAGENTS } from "./configs.ts";
 import { callingAny, type PROVIDER_MOVES, RUN } from "./provider-moves.ts";
@@ -44,7 +44,15 @@ const WRITE_POLICIES = [
   policy({ says, deny: writes("news"), when: atLeast(1, writes("news")) }),
   policy({ says, deny: command("post"), when: happened(writes("log")), unless: seen(writes("log")) }),
 ];
-const [TEST, CI, NEWS, LOG] = ["m0", "m1", "m2", "m4"];
+const [TEST, CI, NEWS, POSTS, LOG] = ["m0", "m1", "m2", "m3", "m4"];
+
+/** They are about all that one call did, and the second has nothing to say of a write that matches the first alone. */
+const JOINT_POLICIES = [
+  policy({ says, deny: allOf(writes("test"), writes("ci")) }),
+  policy({ says, ask: allOf(writes("news"), not(command("post"))) }),
+  policy({ says, deny: writes("log"), when: atLeast(2, writes("log")) }),
+  policy({ says, ask: writes("ci") }),
+];
 
 function calling(what: string, name: string, all: CallFacts[]): MoveKind {
   return callingAny(what, () => all.map((facts) => [[name, { ...RUN, facts }]]));
@@ -116,6 +124,14 @@ export const POLICY_EFFECT_MOVES = {
   call_writing: calling("The model asks a file tool for a write that a policy counts", "write_file", [
     { yes: [LOG] },
   ]),
+  call_posting: calling("The model runs a command that policies about writes name", "bash", [
+    { yes: [POSTS], times: { [POSTS]: 2 } },
+  ]),
+  call_writing_asked: calling(
+    "The model runs a command that names a write about which a policy asks",
+    "bash",
+    [{ yes: [CI] }],
+  ),
   takes_first_checkpoint: {
     says: "The engine takes a first checkpoint",
     choices: ({ session }) => [{ type: "checkpoint", checkpoint: checkpointOf(session) }],
@@ -133,6 +149,11 @@ export const POLICY_EFFECT_MOVES = {
     [NEWS],
     [LOG],
     [TEST, LOG],
+  ]),
+  joint_writes_found: finding("A checkpoint shows writes that a policy judges together", [
+    [TEST, CI],
+    [NEWS, CI],
+    [LOG, LOG],
   ]),
   background_write_found: finding(
     "A checkpoint shows writes that a background process may have made",
@@ -207,6 +228,27 @@ export const POLICY_EFFECT_WORLDS: World<Move>[] = [
     bounds: ONE,
     opening: ["takes_first_checkpoint", "message", "call_bash"],
     moves: [...FAIR_WITH_CHECKPOINTS, "counted_writes_found", "background_write_found", "writes_handled"],
+  },
+  {
+    name: "joint_writes",
+    config: under(JOINT_POLICIES, JUDGES_WRITES),
+    bounds: ONE,
+    opening: ["takes_first_checkpoint", "message", "call_posting"],
+    moves: [...FAIR_WITH_CHECKPOINTS, "joint_writes_found", "writes_handled"],
+  },
+  {
+    name: "writes_of_an_approved_call",
+    config: under(JOINT_POLICIES, JUDGES_WRITES),
+    bounds: ONE,
+    opening: ["takes_first_checkpoint", "message", "call_writing_asked", "approve"],
+    moves: [...FAIR_WITH_CHECKPOINTS, "joint_writes_found", "writes_handled"],
+  },
+  {
+    name: "asked_writes_of_an_import",
+    config: under(WRITE_POLICIES, JUDGES_WRITES),
+    bounds: ONE,
+    opening: ["takes_first_checkpoint", "message", "call_bash", "asked_write_found", "writes_handled"],
+    moves: [...FAIR_WITH_CHECKPOINTS, "approve", "deny_question", "close", "open_imported"],
   },
   {
     name: "writes_of_file_tools",

@@ -15,6 +15,7 @@ import {
   fixedId,
   freshId,
   type MoveKind,
+  runningWork,
   TEXT,
   type World,
   type WorldState,
@@ -146,6 +147,8 @@ export const POLICY_MOVES = {
     says: "Code in the kernel makes a call",
     choices(state, world) {
       if (Object.keys(state.session.nestedCalls ?? {}).length >= world.bounds.nestedCalls) return [];
+      // There is a kernel only once the model has replied.
+      if (runningWork(state.session).length === 0 && state.session.phase !== "answered") return [];
       const ids = { id: freshId(state, "call"), parent: freshId(state, "call", 1) };
       return callsIn(state, world).flatMap(({ tool, facts }): Choice[] => {
         const name = NestedTool.options.find((it) => it === tool);
