@@ -185,7 +185,9 @@ describe("import", () => {
 
   test("takes a fork with the history that it shares, though its parent is gone", async () => {
     const p = await exported();
-    (await p.lawful("fork", "main", "--at", "9", "--name", "branch")).exits(0);
+    const { lines } = await p.lawful("show", "main", "--json");
+    const at = lines.find(({ type }) => type === "tool.completed").sequence;
+    (await p.lawful("fork", "main", "--at", `${at}`, "--name", "branch")).exits(0);
     (await p.lawful("delete", "main")).exits(0);
     p.write("branch.jsonl", (await p.lawful("export", "branch", "--artifacts")).exits(0).stdout);
     expect(p.read("branch.jsonl")).toContain('{"type":"artifact"');
