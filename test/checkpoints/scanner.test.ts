@@ -135,6 +135,20 @@ test.each([2, 4])(
   },
 );
 
+test("a linked worktree has its repository's exclusions, and an ignored file is covered once git tracks it", async () => {
+  const setUp = `git init -q; echo '*.log' > .git/info/exclude
+    git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a; git worktree add -q w; touch w/a.log`;
+  const it = await watched({}, setUp, { folder: "w" });
+  expect(await it.changes("cd w; touch b.log; git add -f a.log")).toEqual([]);
+  expect(await it.changes("echo 1 | tee w/a.log w/b.log")).toEqual(["modified a.log"]);
+});
+
+test("a file that a pipe replaces is deleted", async () => {
+  const it = await watched({ a: "1" });
+  expect(await it.changes("rm a; mkfifo a")).toEqual(["deleted a"]);
+  expect(await it.changes("rm a; touch a")).toEqual(["added a"]);
+});
+
 test("an ignored path or glob is covered once it is asked for, and that is no change", async () => {
   const it = await watched({ ".gitignore": "out\n.env*\n", ".env": "1", "out/a": "1", "out/b": "1" });
   it.scanner.cover("out/a");

@@ -56,19 +56,34 @@ export function addWithFolders(paths: Set<string>, path: string): void {
     paths.add(part);
 }
 
+/** Differs once the file has been replaced, as git does with its index. */
+function stampOf(file: string): string {
+  try {
+    const { ino, size, ctimeMs } = lstatSync(toRawPath(file));
+    return `${ino} ${size} ${ctimeMs}`;
+  } catch {
+    return "";
+  }
+}
+
 export class Repository {
   /** The top of its work tree, ending in "/". */
   readonly top: string;
   /** Those of `info/exclude`. */
   readonly rules: IgnoreRules;
   readonly #gitFolder: string;
+  /** What its worktrees share. */
+  readonly #commonFolder: string;
   #tracked: Set<string> | undefined;
+  #indexStamp = "";
 
   constructor(top: string) {
     const linked = /^gitdir: (.+)/.exec(smallFile(`${top}.git`, 8192)?.toString("latin1") ?? "")?.[1];
     this.top = top;
     this.#gitFolder = posix.resolve(top, linked ?? ".git");
-    const excluded = smallFile(`${this.#gitFolder}/info/exclude`, MAX_IGNORE_BYTES)?.toString();
+    const common = smallFile(`${this.#gitFolder}/commondir`, 8192)?.toString("latin1").trimEnd();
+    this.#commonFolder = posix.resolve(this.#gitFolder, common ?? ".");
+    const excluded = smallFile(`${this.#commonFolder}/info/exclude`, MAX_IGNORE_BYTES)?.toString();
     this.rules = new IgnoreRules().inside(top.slice(1), excluded);
   }
 
@@ -78,10 +93,18 @@ export class Repository {
     return this.#tracked.has(file.slice(this.top.length));
   }
 
+  /** Whether `tracks` may answer differently from now on, as after `git add --force` or a change of branch. */
+  noticeNewIndex(): boolean {
+    if (this.#tracked === undefined || stampOf(`${this.#gitFolder}/index`) === this.#indexStamp) return false;
+    this.#tracked = undefined;
+    return true;
+  }
+
   #readTracked(): Set<string> {
+    this.#indexStamp = stampOf(`${this.#gitFolder}/index`);
     const tracked = new Set<string>();
     const index = smallFile(`${this.#gitFolder}/index`, MAX_INDEX_BYTES);
-    const config = smallFile(`${this.#gitFolder}/config`, MAX_IGNORE_BYTES)?.toString() ?? "";
+    const config = smallFile(`${this.#commonFolder}/config`, MAX_IGNORE_BYTES)?.toString() ?? "";
     try {
       const paths =
         index === null ? [] : pathsInIndex(index, /objectformat\s*=\s*sha256/i.test(config) ? 32 : 20);

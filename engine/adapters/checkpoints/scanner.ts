@@ -353,6 +353,8 @@ export class Scanner {
     if (scan.entries > MAX_ENTRIES)
       throw new Error("the directory has over 1,000,000 entries that are not ignored");
     const scope = this.#scopeOf(folder, path, outer);
+    const entersRepository = item.name === "" || scope.repository !== outer.repository;
+    if (entersRepository && scope.repository?.noticeNewIndex()) this.#coverage++;
     await this.#scanItems(folder, scope, scan);
     if (folder.hash === null) {
       const listing = new Map<string, Entry | typeof UNCOVERED>();
@@ -414,8 +416,9 @@ export class Scanner {
     return true;
   }
 
-  async #fileEntry(item: Item, stats: Stats, folder: Folder, scan: Scan): Promise<Entry | typeof UNCOVERED> {
-    if (!stats.isFile() && !stats.isSymbolicLink()) return UNCOVERED;
+  /** A socket or a pipe counts as nothing, so a file that it has replaced counts as deleted. */
+  async #fileEntry(item: Item, stats: Stats, folder: Folder, scan: Scan): Promise<Entry | null> {
+    if (!stats.isFile() && !stats.isSymbolicLink()) return null;
     const [kind, mode] = [stats.isFile() ? "file" : "link", stats.mode & 0o7777] as const;
     const unkept = (hash: string | null): Entry => ({
       kind,

@@ -19,7 +19,7 @@ export interface Entry {
   ignored?: true;
 }
 
-/** Something was there that the checkpoint does not cover: it is ignored, unreadable, or a socket or the like. */
+/** Something was there that the checkpoint does not cover: it is ignored, or a folder that cannot be read. */
 export const UNCOVERED = "uncovered";
 
 /** One folder, by name. */
