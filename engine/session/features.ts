@@ -181,6 +181,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
       afterWork,
       environment: { cwd, shell, folder, secrets },
       ignoreTestOutput: snapshots.ignoreTestOutput,
+      aroundTests: snapshots.aroundTests,
       runSuite: taskOverrides?.runSuite,
     }),
     subagents,

@@ -94,6 +94,18 @@ export const failed_checkpoint_stands_for_no_tree = sessionLaw({
   },
 });
 
+export const tests_are_named_once_they_have_begun = sessionLaw({
+  says: "a change is put down to the tests only once they have begun, and while they run none is from outside",
+  reads: "records",
+  types: ["files.changed"],
+  holds(_, { type, data }, before, input) {
+    if (type !== "files.changed") return true;
+    const facts = "checkpoint" in input ? input.checkpoint : undefined;
+    const areRunning = before.errand?.kind === "verify" && !(facts && "beforeTests" in facts);
+    return data.by !== (areRunning ? "outside" : "tests");
+  },
+});
+
 /** Remembers the work that ended without a checkpoint, by a crash or because that failed. */
 export const change_names_all_who_could_have_made_it = sessionLaw<string[]>({
   says: "a change names every call and job that could write since the checkpoint before, even one that a crash cut, and is from outside only if there is none",

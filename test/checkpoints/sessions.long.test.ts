@@ -188,8 +188,22 @@ test("two subagents that write in one directory at once are not blamed for each 
 test("what the tests write is theirs, and no changed file of the turn", async () => {
   const it = await project([write("a", "1"), DONE]);
   const run = (await it.run(...set({ verify: "date +%N > coverage" }))).exits(0);
-  expect(summaries(run.data("files.changed"))).toEqual(["call added a", "tests modified coverage"]);
+  expect(summaries(run.data("files.changed"))).toEqual([
+    "tests added coverage",
+    "call added a",
+    "tests modified coverage",
+  ]);
   expect(run.last.changed_files).toEqual([{ path: "a", change: "added" }]);
+  await it.replaysClean();
+});
+
+test("an edit from before the first run of the tests is not theirs", async () => {
+  const it = await project([write("a", "1"), DONE, DONE]);
+  (await it.run()).exits(0);
+  it.write("a", "mine");
+  const { lines } = await it.resume("test it", ...set({ verify: "touch coverage" }));
+  const changes = lines.filter(({ type }) => type === "files.changed").map(({ data }) => data);
+  expect(summaries(changes)).toEqual(["outside modified a", "tests added coverage"]);
   await it.replaysClean();
 });
 

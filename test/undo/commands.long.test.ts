@@ -134,6 +134,31 @@ test.skipIf(spawnSync("bwrap", [...UNPRIVILEGED, "true"]).status !== 0)(
   },
 );
 
+test.skipIf(spawnSync("bwrap", [...UNPRIVILEGED, "true"]).status !== 0)(
+  "neither diff nor undo claims to be whole once a folder has been unreadable",
+  async () => {
+    const it = await project([], { "d/f": "0" });
+    const lawful = (...args: string[]) =>
+      spawnSync("bwrap", [...UNPRIVILEGED, process.execPath, COMMAND, ...args], {
+        env: it.env,
+        cwd: it.cwd,
+        encoding: "utf8",
+      });
+    it.write(
+      "../script.json",
+      JSON.stringify([
+        { calls: [{ name: "bash", arguments: { command: "echo 1 > d/f; chmod 0 d" } }] },
+        { text: "Done." },
+      ]),
+    );
+    lawful("run", "go", "--name", "main", "--model", "script/../script.json", "--set", "sandbox=off");
+    fs.chmodSync(it.at("d"), 0o755);
+    it.write("../export.jsonl", lawful("export", "main", "--changes").stdout);
+    for (const { status, stdout, stderr } of [lawful("diff", "../export.jsonl"), lawful("undo", "main")])
+      expect([status, stdout + stderr]).toEqual([1, expect.stringMatching(/became unreadable.*: d$/m)]);
+  },
+);
+
 test("the routes give the patch's bytes, the hunks and the blame, and undo", async () => {
   const { daemon, cwd, read } = await served([bash("printf 'two\\r\\n' >> a"), DONE], { a: "one\n" });
   const route = `/sessions/${(await daemon.api("POST", "/sessions", { cwd })).body.id}`;

@@ -180,3 +180,33 @@ test("blame follows shared and isolated subagents to their calls, and undo takes
   expect([it.read("f"), it.exists("g")]).toEqual([lines, false]);
   await it.allReplayClean();
 });
+
+test("undo takes back the ignored files that subagents' file tools and hand-backs wrote", async () => {
+  const write = (path: string) => call("write_file", { path, content: "new" });
+  const it = await subagentProject(
+    {
+      [ROOT_TASK]: [
+        together(spawn("near"), agents("collect")),
+        together(isolated("far"), agents("collect")),
+        DONE,
+      ],
+      near: [call("read_file", { path: "a.log" }), write("a.log"), write("out/near"), DONE],
+      far: [write("b.log"), write("gen/far"), DONE],
+    },
+    { ".gitignore": "*.log\nout\ngen\n", "a.log": "mine", "out/mine": "", "gen/mine": "" },
+  );
+  const before = treeOf(it.cwd);
+  await it.run();
+  const { files } = await (await readerOf(it)).diff("main");
+  expect(files.map(({ path }) => path)).toEqual(["a.log", "b.log", "gen/far", "out/near"]);
+  expect([(await it.engine.undo("main")).ok, treeOf(it.cwd)]).toEqual([true, before]);
+  await it.allReplayClean();
+});
+
+test("an undo with nothing to do says how to get back the edits that a later turn reset", async () => {
+  const it = await ran([bash("echo 1 > a"), DONE, bash("echo 0 > a"), DONE]);
+  it.sh("echo mine >> a");
+  await it.session.run("reset it");
+  const to = Number(/--to (\d+) brings back: a$/.exec((await it.session.undo()).warnings.join())?.[1]);
+  expect([(await it.session.undo({ to })).ok, it.read("a")]).toEqual([true, "1\nmine\n"]);
+});

@@ -89,7 +89,7 @@ export function printUndone(session: string, undone: Undone): void {
       `Nothing was changed: someone else has changed ${counted(conflicts.length, "path")}. --force replaces those changes too, and can be undone.`,
     );
   else if (redo_to !== null) print(`To take this back: lawful undo ${session} --to ${redo_to}`);
-  else if (failures.length === 0) print(`There is nothing to undo${to > 0 ? ` after event ${to}` : ""}.`);
+  else if (undone.ok) print(`There is nothing to undo${to > 0 ? ` after event ${to}` : ""}.`);
 }
 
 export function undoCommand(reference: string, { json, force, to }: UndoFlags): Promise<number> {

@@ -12,6 +12,7 @@ import {
   type SecretSources,
   settingsIn,
 } from "../../session/changes/masking.ts";
+import { becameUnreadable } from "../../session/changes/net-changes.ts";
 import { changesOf, openObjects } from "../../session/changes/objects.ts";
 import { withChanges } from "../../session/changes/read.ts";
 
@@ -19,7 +20,7 @@ export interface ExportedChanges {
   linesOf(sessionId: string): AsyncIterable<BodyLine>;
 }
 
-function* objectLines(objects: MaskedObjects, { steps }: SessionHistory): Generator<BodyLine> {
+function* objectLines(objects: MaskedObjects, session: SessionHistory): Generator<BodyLine> {
   const [listings, contents] = [new Set<string>(), new Set<string>()];
   const listing = (hash: string): Listing => {
     listings.add(hash);
@@ -27,13 +28,15 @@ function* objectLines(objects: MaskedObjects, { steps }: SessionHistory): Genera
   };
   // Of a change from outside, only the files that the session has changed before.
   const changedPaths = new Set<string>();
-  for (const { by, from, to } of steps) {
+  for (const { by, from, to } of session.steps) {
     for (const { path, before, after } of differences({ listing }, from, to)) {
       if (by !== "outside") changedPaths.add(path);
       for (const side of changedPaths.has(path) ? [before, after] : [])
         if (side !== null && side.kind !== "folder" && objects.has(side.hash)) contents.add(side.hash);
     }
   }
+  // Only for the listings that it reads, so that the export's diff warns of the same paths.
+  becameUnreadable({ has: objects.has, listing }, session);
   for (const hash of listings) yield objectLine(hash, objects.readListing(hash));
   for (const hash of contents) if (!listings.has(hash)) yield objectLine(hash, objects.read(hash));
 }

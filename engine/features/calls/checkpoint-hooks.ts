@@ -6,6 +6,8 @@ import type { Tool } from "../../core/tool.ts";
 export interface CheckpointHooks {
   /** Null if this work needs no checkpoint. Otherwise it must wait for this, and must not act if that rejects. */
   before(work: string): Promise<void> | null;
+  /** Rejects unless a checkpoint holds what is at these paths, ignored or not. They are relative, and in bytes. */
+  hold(paths: readonly string[]): Promise<void>;
   /** Submits the work's end, with the checkpoint that follows it if it may have written. */
   submitEnd(work: string, end: Observation): Promise<unknown>;
   /** Makes again the writes that a person has approved. */

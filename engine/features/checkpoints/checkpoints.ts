@@ -53,6 +53,8 @@ interface Look {
   putBack?: readonly TreeChange[];
 }
 
+type Marks = Pick<Taken, "byUndo" | "beforeTests">;
+
 const FILE_WRITERS = ["write_file", "edit_file"];
 const NO_SNAPSHOT: SnapshotResult = {
   reading: { digest: "0".repeat(64), files: 0, partial: true },
@@ -97,7 +99,7 @@ export class SessionCheckpoints implements CheckpointHooks {
   }
 
   /** Takes a checkpoint, and resolves to its digest once the journal has it. Rejects if it fails. */
-  take(marks: Pick<Taken, "byUndo"> = {}): Promise<string> {
+  take(marks: Marks = {}): Promise<string> {
     return this.#inOrder(() => this.#record({}, marks));
   }
 
@@ -138,6 +140,7 @@ export class SessionCheckpoints implements CheckpointHooks {
       home,
       cwd,
       keepsContents: this.#isOn,
+      hold: (paths) => this.hold(paths),
     });
     this.#disk = { ...disk, directory };
     return this.#disk;
@@ -209,7 +212,7 @@ export class SessionCheckpoints implements CheckpointHooks {
   }
 
   /** The journal needs no record of a checkpoint that equals its latest. */
-  async #record(look: Look, marks: Pick<Taken, "byUndo"> = {}): Promise<string> {
+  async #record(look: Look, marks: Marks = {}): Promise<string> {
     const { loop } = this.#deps;
     const checkpoint = await this.#look(look);
     const isNews = "error" in checkpoint || checkpoint.digest !== checkpoint.from;
@@ -257,6 +260,19 @@ export class SessionCheckpoints implements CheckpointHooks {
     });
   }
 
+  async hold(paths: readonly string[]): Promise<void> {
+    if (this.#isOn) await this.#inOrder(() => this.#hold(paths, false));
+  }
+
+  async #hold(paths: readonly string[], alwaysLooks: boolean): Promise<void> {
+    const { directory, entryAt, UNCOVERED } = await this.#open();
+    await directory.holdInParent(paths);
+    const latest = this.#deps.loop.state.checkpoint?.digest;
+    for (const each of paths) directory.scanner.cover(each);
+    if (alwaysLooks || !latest || paths.some((each) => entryAt(directory.store, latest, each) === UNCOVERED))
+      await this.#record({ only: paths });
+  }
+
   /** A file tool is about to write at this real path. Rejects unless a checkpoint holds what is there, ignored or not. */
   async beforeWrite(callId: string, real: string): Promise<void> {
     const file = toBytes(path.relative(realOrGiven(this.#deps.cwd), real));
@@ -264,12 +280,8 @@ export class SessionCheckpoints implements CheckpointHooks {
     const work = workOf(callId);
     this.#waiting.add(work);
     await this.#inOrder(async () => {
-      const { directory, entryAt, UNCOVERED } = await this.#open();
-      const latest = this.#deps.loop.state.checkpoint?.digest;
       const hasStarted = this.#running.has(work);
-      directory.scanner.cover(file);
-      if (!hasStarted || !latest || entryAt(directory.store, latest, file) === UNCOVERED)
-        await this.#record({ only: [file] });
+      await this.#hold([file], !hasStarted);
       if (this.#waiting.delete(work) && !hasStarted) this.#start(work, file);
     });
   }
@@ -361,6 +373,17 @@ export class SessionCheckpoints implements CheckpointHooks {
     const differences = turn && this.#disk?.turnDifferences(turn, digest, { cwd: this.#deps.cwd, written });
     const isLost = first !== null && turn === null;
     return { reading: { digest, files, partial: partial || isLost }, differences: differences ?? [] };
+  }
+
+  /** For tests that no snapshot precedes. They run even if a checkpoint fails, which the journal then says. */
+  async aroundTests<Result>(run: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+    if (!this.#isOn) return run();
+    const before = await this.#inOrder(() => this.#record({ signal }, { beforeTests: true })).catch(
+      () => null,
+    );
+    const result = await run();
+    if (before !== null) await this.take().catch(() => {});
+    return result;
   }
 
   /** To be called right after the tests. With the turn's `own` changes, it keeps the others out of its changed files. */

@@ -11,6 +11,8 @@ export interface DirectoryOptions {
   home: string;
   cwd: string;
   keepsContents: boolean;
+  /** Resolves once the session's latest checkpoint covers these paths. Its subagents in this directory ask for it. */
+  hold(paths: readonly string[]): Promise<void>;
 }
 
 /** A call or a job that may write. */
@@ -118,10 +120,20 @@ export class Directory {
     });
   }
 
+  /** If it works here too. */
+  get #parent(): Directory | undefined {
+    return this.#shared.members.get(this.#options.parentId ?? "");
+  }
+
   #lineage(): string[] {
-    const { sessionId, parentId } = this.#options;
-    const parent = parentId === undefined ? undefined : this.#shared.members.get(parentId);
-    return [sessionId, ...(parent ? parent.#lineage() : [])];
+    const parent = this.#parent;
+    return [this.#options.sessionId, ...(parent ? parent.#lineage() : [])];
+  }
+
+  /** The parent's diff and undo go by its own checkpoints, so those must cover what its subagent writes. */
+  async holdInParent(paths: readonly string[]): Promise<void> {
+    const parent = this.#parent;
+    if (parent) await parent.#options.hold(paths);
   }
 
   start(work: string, isCell: boolean): void {

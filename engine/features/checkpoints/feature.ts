@@ -18,6 +18,7 @@ interface CheckpointsFeatureDeps extends LoopInputs {
 export interface CheckpointsFeature extends Feature {
   /** Keeps what the tests have just written out of the turn's changes. */
   ignoreTestOutput(): Promise<void>;
+  aroundTests: SessionCheckpoints["aroundTests"];
 }
 
 export function checkpointsFeature(deps: CheckpointsFeatureDeps): CheckpointsFeature {
@@ -48,6 +49,7 @@ export function checkpointsFeature(deps: CheckpointsFeatureDeps): CheckpointsFea
       tasks.kill();
       return checkpoints.close();
     },
+    aroundTests: (run, stop) => (snapshotDirectory ? run() : checkpoints.aroundTests(run, stop)),
     async ignoreTestOutput() {
       if (!snapshotDirectory)
         await checkpoints.afterTests(changesSoFar(views.conversation.latestTurn.changes));

@@ -42,8 +42,8 @@ interface SessionRunDeps {
   slots: Set<string>;
   /** Whether the parent's rules have asked it to stop, and why. */
   stopCause(): SubagentStop;
-  /** Rejects unless a checkpoint holds the parent's files. */
-  beforeMerge(): Promise<void> | null;
+  /** Rejects unless a checkpoint holds the parent's files, and the ignored ones among these paths. */
+  beforeMerge(paths: readonly string[]): Promise<void>;
   /** Aborts when the parent can record nothing more. */
   abandoned: AbortSignal;
   onEvent(event: SessionEvent): void;
@@ -250,9 +250,8 @@ export class SessionRun {
         return this.#compareCopy();
       case "merging": {
         const { mergeBack } = await import("./copies/merge-back.ts");
-        const error = await this.#deps.beforeMerge()?.catch(messageOf);
-        if (error) this.#mergeResult = { paths: [], facts: [], dropped: [], error };
-        else this.#mergeResult = await mergeBack(this.#copyLocation(), this.#deps.abandoned);
+        const { abandoned, beforeMerge } = this.#deps;
+        this.#mergeResult = await mergeBack(this.#copyLocation(), abandoned, beforeMerge);
         return this.#send("DONE");
       }
     }

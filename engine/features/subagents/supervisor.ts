@@ -114,7 +114,10 @@ export class Supervisor {
         const open = parent.loop.state.jobs[job];
         return open === undefined ? "cancelled" : stopCauseOf(open);
       },
-      beforeMerge: () => this.#deps.checkpoints.before(job),
+      beforeMerge: async (paths) => {
+        await this.#deps.checkpoints.before(job);
+        await this.#deps.checkpoints.hold(paths);
+      },
       abandoned: this.#abandoned.signal,
       onEvent: (event) => onSubagentEvent(subagentId, event),
     });

@@ -19,6 +19,8 @@ interface VerifyDeps extends LoopInputs {
   stopProcesses: StopProcesses;
   /** Keeps what the tests have just written out of the turn's changes. */
   ignoreTestOutput(): Promise<void>;
+  /** Takes a checkpoint before and after, so that what the tests write is recorded as theirs. */
+  aroundTests<Result>(run: () => Promise<Result>, stop: AbortSignal): Promise<Result>;
   /** Called when the tests have ended, before that is observed. */
   afterWork(): void;
   /** Replaces the project's tests. */
@@ -36,8 +38,8 @@ async function verify(
   if (stops_processes) await deps.stopProcesses(signals.force, { testsFollow: true });
   const log = { path: path.join(artifacts.folder, `verify_${sequence}.log`), maxBytes: artifacts.maxBytes };
   const options = { command, roster: roster ?? null, log, ...environment, ...signals };
-  const result = await runSuite(options);
-  const timedOut = isOverLimit();
+  const run = async () => ({ result: await runSuite(options), timedOut: isOverLimit() });
+  const { result, timedOut } = await (stops_processes ? run() : deps.aroundTests(run, signals.stop));
   deps.afterWork();
   if (stops_processes) {
     await deps.stopProcesses(signals.force);

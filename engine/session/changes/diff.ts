@@ -7,7 +7,7 @@ import { counted } from "../../base/text.ts";
 import { type GitFile, gitPatch, quotedPath } from "../../views/changes/git-patch.ts";
 import { type Hunk, hunksBetween, isBinary } from "../../views/changes/line-diff.ts";
 import type { SessionHistory } from "./history.ts";
-import { netChanges } from "./net-changes.ts";
+import { becameUnreadable, netChanges } from "./net-changes.ts";
 import type { Objects } from "./objects.ts";
 
 /** `git apply` refuses a whole patch in which a hunk comes before any file. */
@@ -123,6 +123,18 @@ export function gapWarnings({ gaps }: SessionHistory, from: number, to = Number.
   return [`the turn at event ${first} ran without checkpoints, so what it changed is not recorded`];
 }
 
+export function unreadableWarnings(
+  objects: Objects,
+  session: SessionHistory,
+  from: number,
+  to?: number,
+): string[] {
+  return warningAbout(
+    "these became unreadable, so what happened to them meanwhile is not recorded",
+    becameUnreadable(objects, session, from, to),
+  );
+}
+
 export function backgroundWarnings(
   { steps }: SessionHistory,
   from: number,
@@ -151,6 +163,7 @@ export function diffOf(objects: Objects, session: SessionHistory, from = 0, to?:
   const mixed = changes.filter((change) => change.editedBetween);
   const missing = [
     ...gapWarnings(session, from, to),
+    ...unreadableWarnings(objects, session, from, to),
     ...warningAbout("left out, as their contents were not kept", notKept),
   ];
   const { length: unrecorded } = to === undefined ? session.unrecordedWork : [];

@@ -1,6 +1,6 @@
 // What a run of a session's steps comes to, path by path. Changes from outside are not the session's.
-import { type Entry, isSameEntry, type TreeChange } from "../../adapters/checkpoints/tree.ts";
-import type { ChangeStep } from "./history.ts";
+import { type Entry, isSameEntry, type TreeChange, UNCOVERED } from "../../adapters/checkpoints/tree.ts";
+import type { ChangeStep, SessionHistory } from "./history.ts";
 import { changesOf, type Objects } from "./objects.ts";
 
 export interface NetChange extends TreeChange {
@@ -63,4 +63,55 @@ export function netChanges(
     }
   }
   return [...net.values()].sort((one, other) => (one.path < other.path ? -1 : 1));
+}
+
+/** Where a step after the event `from` replaced what someone else had made of a path since the session's last change. */
+export function replacedEdits(
+  objects: Objects,
+  steps: readonly ChangeStep[],
+  from: number,
+): { path: string; at: number }[] {
+  const seen = new Map<string, { first: Entry | null; last: Entry | null }>();
+  const replaced: { path: string; at: number }[] = [];
+  for (const step of steps) {
+    const { at, changes } = ownChanges(objects, steps, step);
+    for (const { path, before, after } of at > from ? changes() : []) {
+      const { first, last } = seen.get(path) ?? { first: before, last: before };
+      const isEdited = before !== null && !isSameEntry(before, last) && !isSameEntry(before, first);
+      if (isEdited && step.by !== "undo") replaced.push({ path, at });
+      seen.set(path, { first, last: after });
+    }
+  }
+  return replaced;
+}
+
+type Listings = Pick<Objects, "has" | "listing">;
+
+/** What was covered stays so, unless it can no longer be read. */
+function* noLongerCovered(objects: Listings, from: string, to: string, folder = ""): Generator<string> {
+  if (from === to || !objects.has(from) || !objects.has(to)) return;
+  const later = objects.listing(to);
+  for (const [name, before] of objects.listing(from)) {
+    const after = later.get(name);
+    if (before === UNCOVERED || after === undefined) continue;
+    if (after === UNCOVERED) yield folder + name;
+    else if (before.kind === "folder" && after.kind === "folder")
+      yield* noLongerCovered(objects, before.hash, after.hash, `${folder}${name}/`);
+  }
+}
+
+/** The paths that became unreadable after the event `from` and up to the event `to`. No step has their changes. */
+export function becameUnreadable(
+  objects: Listings,
+  { trees }: SessionHistory,
+  from = 0,
+  to = Number.POSITIVE_INFINITY,
+): { path: string }[] {
+  const paths = trees.flatMap(({ sequence, digest }, index) => {
+    const earlier = trees[index - 1];
+    return earlier && sequence > from && sequence <= to
+      ? [...noLongerCovered(objects, earlier.digest, digest)]
+      : [];
+  });
+  return [...new Set(paths)].map((path) => ({ path }));
 }

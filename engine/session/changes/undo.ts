@@ -13,9 +13,9 @@ import { storedSource } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import type { SessionCheckpoints } from "../../features/checkpoints/checkpoints.ts";
 import { UNDO_STEPS, type UndoFailure } from "../../views/changes/undo-text.ts";
-import { backgroundWarnings, gapWarnings, warningAbout } from "./diff.ts";
+import { backgroundWarnings, gapWarnings, unreadableWarnings, warningAbout } from "./diff.ts";
 import { readHistory, type SessionHistory } from "./history.ts";
-import { netChanges } from "./net-changes.ts";
+import { type NetChange, netChanges, replacedEdits } from "./net-changes.ts";
 import { homeObjects, type Objects } from "./objects.ts";
 import { checkSequence } from "./read.ts";
 import { observePaths } from "./undo-facts.ts";
@@ -106,8 +106,24 @@ function lossWarnings(objects: Objects, { trees }: SessionHistory, to: number): 
   if (then === undefined || now === undefined || !objects.has(then.digest)) return [];
   const gone = [...uncoveredAndGone(objects, then.digest, now.digest)];
   return warningAbout(
-    "these are gone and cannot come back, as checkpoints leave out ignored files and .git",
+    "checkpoints leave out ignored files and .git, so these are gone and cannot come back (if one was only renamed, take this undo back to get it under its new name)",
     gone,
+  );
+}
+
+/** After `git reset --hard`, a path can be as it first was, and so need no undo, though someone's edits of it are gone. */
+function replacedWarnings(
+  objects: Objects,
+  { steps }: SessionHistory,
+  to: number,
+  changes: readonly NetChange[],
+): string[] {
+  const undone = new Set(changes.map(({ path }) => path));
+  const replaced = replacedEdits(objects, steps, to).filter(({ path }) => !undone.has(path));
+  const at = replaced.at(-1)?.at ?? 0;
+  return warningAbout(
+    `event ${at} replaced someone else's edits, which an undo with --to ${at - 1} brings back`,
+    replaced.filter((each) => each.at === at),
   );
 }
 
@@ -122,7 +138,14 @@ async function planAndRestore(
   const { to } = result;
   const history = await historyOf(deps, to);
   const changes = netChanges(objects, history.steps, to);
-  result.warnings.push(...backgroundWarnings(history, to), ...lossWarnings(objects, history, to));
+  const unreadable = unreadableWarnings(objects, history, to);
+  if (unreadable.length > 0) result.ok = false;
+  result.warnings.push(
+    ...unreadable,
+    ...backgroundWarnings(history, to),
+    ...lossWarnings(objects, history, to),
+    ...replacedWarnings(objects, history, to, changes),
+  );
   if (changes.length === 0 && history.unfinishedUndo === undefined) return;
   const digest = loop.state.checkpoint?.digest as string;
   const observed = observePaths(objects, changes, { directory, digest, forced });
@@ -175,7 +198,7 @@ export async function undoFiles(deps: UndoDeps, { to = 0, force = false }: UndoO
   const history = await historyOf(deps, to);
   const gaps = gapWarnings(history, to);
   const lists = { restored: [], removed: [], conflicts: [], failures: [] };
-  const result: Undone = { ok: true, to, ...lists, redo_to: null, warnings: [...gaps] };
+  const result: Undone = { ok: gaps.length === 0, to, ...lists, redo_to: null, warnings: [...gaps] };
   if (!loop.state.checkpoint?.digest) {
     if (gaps.length === 0) return result;
     throw badInput(
@@ -203,5 +226,5 @@ export async function undoFiles(deps: UndoDeps, { to = 0, force = false }: UndoO
   } finally {
     objects.close();
   }
-  return { ...result, ok: gaps.length + result.conflicts.length + result.failures.length === 0 };
+  return { ...result, ok: result.ok && result.conflicts.length + result.failures.length === 0 };
 }

@@ -60,6 +60,11 @@ export const CHECKPOINT_MOVES = {
     edited,
   ),
   change_found: bringing("A checkpoint finds a changed file", alone, edited),
+  change_before_tests: bringing(
+    "The checkpoint that the tests wait for finds a changed file",
+    alone,
+    (session) => [found(session, { changes: EDIT, beforeTests: true })],
+  ),
   odd_change_found: bringing(
     "A checkpoint finds changes that it cannot put down to one call",
     alone,

@@ -65,7 +65,7 @@ export const CHECKPOINT_WORLDS: World<Move>[] = [
     name: "checkpoints_of_the_tests",
     config: configWith({ maxRounds: 1 }, verifying(false), ON),
     bounds,
-    opening: ["change_found", "message", "change_found"],
+    opening: ["change_found", "message", "change_before_tests", "change_found"],
     moves: [...FAIR, "tests_pass"],
   },
 ];

@@ -50,7 +50,7 @@ type Attribution = Pick<
 >;
 
 function attributionOf(state: SessionState, missed: readonly string[], taken: Taken): Attribution {
-  const { others = [], background, byUndo } = taken;
+  const { others = [], background, byUndo, beforeTests } = taken;
   if (byUndo) return { by: "undo" };
   const writers = writersSince(state, missed, taken);
   const calls = writers.filter((id) => id === callOf(id));
@@ -58,7 +58,7 @@ function attributionOf(state: SessionState, missed: readonly string[], taken: Ta
   const by = authorOf({
     calls: calls.length,
     jobs: jobs.length,
-    tests: state.errand?.kind === "verify",
+    tests: state.errand?.kind === "verify" && !beforeTests,
     others: others.length,
   });
   return {

@@ -46,6 +46,8 @@ const Taken = z.strictObject({
   others: z.array(Id).optional(),
   /** It follows the writes of an undo, during which nothing of the session runs. */
   byUndo: z.literal(true).optional(),
+  /** The tests have been asked for, and wait for this checkpoint. */
+  beforeTests: z.literal(true).optional(),
   ...background,
   /** The changes for which a policy's `writes` holds. */
   written: z.array(WrittenFiles).optional(),

@@ -36,7 +36,15 @@ function summaryOf(failures: string[]): string {
   return `not merged: ${named}${more > 0 ? `; and ${more} more` : ""}`;
 }
 
-async function mergeAll(location: CopyLocation, signal: AbortSignal, result: MergeResult): Promise<void> {
+/** Gets the paths that the merge may write, in bytes. If it rejects, nothing is merged. */
+type BeforeWrites = (paths: readonly string[]) => Promise<void>;
+
+async function mergeAll(
+  location: CopyLocation,
+  signal: AbortSignal,
+  result: MergeResult,
+  beforeWrites?: BeforeWrites,
+): Promise<void> {
   const { source, folder } = location;
   const manifest = await readManifest(folder);
   if (manifest === null || !isFolder(workingCopyIn(folder)) || !isFolder(baseIn(folder)))
@@ -59,6 +67,7 @@ async function mergeAll(location: CopyLocation, signal: AbortSignal, result: Mer
   const { touched, dropped } = await changedPaths(trees.child, manifest, pause).catch((error) => {
     throw new Error(`the subagent's copy cannot be listed: ${messageOf(error)}`);
   });
+  await beforeWrites?.(touched);
   // Each run refills this folder from the subagent's tree alone, so no two paths in it can collide.
   await removeFolder(conflicts);
   result.dropped = dropped.map(displayPath);
@@ -81,10 +90,14 @@ async function mergeAll(location: CopyLocation, signal: AbortSignal, result: Mer
 }
 
 /** Never rejects. After a crash, running it again gives the same files and the same conflicts. */
-export async function mergeBack(location: CopyLocation, signal: AbortSignal): Promise<MergeResult> {
+export async function mergeBack(
+  location: CopyLocation,
+  signal: AbortSignal,
+  beforeWrites?: BeforeWrites,
+): Promise<MergeResult> {
   const result: MergeResult = { paths: [], facts: [], dropped: [], error: null };
   try {
-    await oneAtATime(rootOf(location.source), () => mergeAll(location, signal, result));
+    await oneAtATime(rootOf(location.source), () => mergeAll(location, signal, result, beforeWrites));
   } catch (error) {
     result.error = messageOf(error);
   }
