@@ -14,8 +14,10 @@ import { dyn, fixture } from "../tools/mcp/support.ts";
 const MASKED_KEY = "[key hidden]".padEnd(KEY.length, "*");
 
 function filesHolding(home: string, text: string) {
+  // Checkpoints hold the project's own files as they are.
   const files = fs
     .readdirSync(home, { recursive: true, encoding: "utf8" })
+    .filter((name) => !name.startsWith("checkpoints/"))
     .map((name) => path.join(home, name));
   return files.filter(
     (file) => fs.statSync(file).isFile() && !file.endsWith("lock") && fs.readFileSync(file).includes(text),
