@@ -19,6 +19,7 @@ const OUTSIDE_RUNNER = {
   changes: "engine/session/changes/library.ts",
   "command-patterns": "engine/base/shell/patterns.ts",
   "policy-engine": "engine/features/policies/index.ts",
+  skills: "engine/features/skills/index.ts",
   "mcp-sdk": "engine/features/mcp/sdk.ts",
 };
 

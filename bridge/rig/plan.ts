@@ -97,6 +97,8 @@ export async function planFor(
     checkAnswer: settings.outputSchema && answerCheckFor(settings.outputSchema),
     providers: new Map(provider ? modelsOf(MODEL, settings).map((model) => [model, provider]) : []),
     mcp: { servers: [], vault: new Map() },
+    project: { root: cwd, folders: [cwd], directory: cwd },
+    skills: [],
     supplies: { given: { tools: [], blueprints: [] }, registry: new Map() },
   };
 }

@@ -2,16 +2,15 @@
 // extend the previous one, it reads the conversation from the source again. It keeps the context in memory
 // only for a journal that compacts or omits a part, and the model's window then bounds that.
 
-import type { RequestDigest, SessionSetup } from "../../model/session/schema/facts.ts";
+import type { RequestDigest } from "../../model/session/schema/facts.ts";
 import { LawfulError, messageOf } from "../base/errors.ts";
 import type { RequestHead } from "../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
-import type { WithTexts } from "../core/texts.ts";
 import { conversationAt, type Lineage, lineageAfter } from "../views/lineage.ts";
 import { Context } from "../views/prompt/context.ts";
 import { ConversationBuilder } from "../views/prompt/conversation.ts";
-import { headOf, RequestHasher } from "../views/prompt/prompt.ts";
+import { headOf, type PromptSetup, RequestHasher, setupAfter } from "../views/prompt/prompt.ts";
 import { summaryRequest } from "../views/prompt/summary-request.ts";
 
 export type RebuiltRequest = { digest: RequestDigest; tail: Buffer } | { problem: string };
@@ -59,14 +58,14 @@ class RequestFold {
 }
 
 /** Most changes of a setting leave the requests as they were. */
-function sameHead(one: WithTexts<SessionSetup>, other: WithTexts<SessionSetup>): boolean {
+function sameHead(one: PromptSetup, other: PromptSetup): boolean {
   return JSON.stringify(headOf(one)) === JSON.stringify(headOf(other));
 }
 
 export class RequestRebuilder {
   readonly #source: JournalSource;
   #lineage: Lineage = [];
-  #setup: WithTexts<SessionSetup> | null = null;
+  #setup: PromptSetup | null = null;
   /** Null until a request asks for it, and again once it is out of date. */
   #fold: RequestFold | null = null;
   /** Why the conversation cannot be encoded. That lasts until the setup or the conversation is replaced. */
@@ -78,10 +77,11 @@ export class RequestRebuilder {
   }
 
   see(event: CommittedEvent): void {
-    const { type, data, sequence } = event;
+    const { type, sequence } = event;
     this.#lineage = lineageAfter(this.#lineage, event, sequence);
     try {
-      if (type === "session.created" || type === "session.configured") this.#setUp(data);
+      const setup = setupAfter(this.#setup, event);
+      if (setup !== null) this.#setUp(setup);
       else if (type === "session.rewound" || type === "session.forked") this.#invalidate();
       else if (NEED_CONTEXT.includes(type) && !this.#compacts) this.#startCompacting();
       else this.#fold?.see(event);
@@ -90,7 +90,7 @@ export class RequestRebuilder {
     }
   }
 
-  #setUp(setup: WithTexts<SessionSetup>): void {
+  #setUp(setup: PromptSetup): void {
     const earlier = this.#setup;
     this.#setup = setup;
     if (this.#fold === null || earlier === null || !sameHead(earlier, setup)) this.#invalidate();
@@ -145,9 +145,7 @@ export class RequestRebuilder {
     });
   }
 
-  async #rebuild(
-    build: (setup: WithTexts<SessionSetup>) => Promise<RebuiltRequest>,
-  ): Promise<RebuiltRequest> {
+  async #rebuild(build: (setup: PromptSetup) => Promise<RebuiltRequest>): Promise<RebuiltRequest> {
     if (this.#problem !== null) return { problem: this.#problem };
     try {
       if (this.#setup === null) throw new Error("the session has not been created");

@@ -96,6 +96,8 @@ export interface CallResult {
   callId: string;
   text: string;
   isError: boolean;
+  /** The paths of the instruction files that `text` holds in full. Encoders ignore it. */
+  instructions?: readonly string[] | undefined;
   /** Absent if there are none. */
   images?: readonly SizedImage[];
 }

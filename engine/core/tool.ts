@@ -28,6 +28,12 @@ export interface ToolContext {
 
 export type ToolImage = Omit<Image, "base64"> & { base64: string };
 
+/** An instruction file that is given with a result. `path` is from the session's directory. */
+export interface FolderInstructions {
+  path: string;
+  text: string;
+}
+
 /** What every call of a session shares. A feature gives its own tools whatever else they need. */
 export interface ToolEnvironment {
   readonly cwd: string;

@@ -10,6 +10,8 @@ import { sealProviders, unsealProviders } from "../adapters/providers/secrets.ts
 import { chooseConfinement } from "../adapters/sandbox/choose.ts";
 import { isSandboxed } from "../adapters/sandbox/folders.ts";
 import { badInput } from "../base/errors.ts";
+import { resolveHome } from "../base/home.ts";
+import { type Project, projectOf } from "../base/project-files.ts";
 import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
 import { checkDeniedNames, commandPolicyOf } from "../base/settings/policy.ts";
@@ -17,6 +19,7 @@ import { splitModelName } from "../base/settings/providers.ts";
 import { sandboxDefault } from "../base/settings/sandbox.ts";
 import { Settings } from "../base/settings/schema.ts";
 import { FILE_TOOLS } from "../features/files/feature.ts";
+import { instructionSections } from "../features/instructions/files.ts";
 import { planServers } from "../features/mcp/plan.ts";
 import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
@@ -24,7 +27,8 @@ import { offeredTools } from "./offered-tools.ts";
 import type { ServedOptions } from "./options.ts";
 import type { Plan, Playback, StoredSetup } from "./plan.ts";
 import { type EarlierPolicies, planPolicies, policyConfig } from "./policies.ts";
-import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
+import { NO_SKILLS, planSkills } from "./project.ts";
+import { canRunCode, dateNote, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 import { loadTools } from "./tool-setup.ts";
 import { BUILT_IN_TOOLS } from "./toolbox.ts";
@@ -35,6 +39,8 @@ const AUTO_VERIFY_UNDER_TRANSPORT =
 interface PlanChoices {
   model: string;
   cwd: string;
+  /** By default, that of `cwd`. */
+  project?: Project | undefined;
   chosen: Layer;
   vault: Vault;
   mounts: MemoryMount[] | undefined;
@@ -130,15 +136,33 @@ export async function assemblePlan(
   };
   const config = { ...base, offered: offeredTools(base, toolbox, settings, earlier?.config) };
   const offers = (tool: string): boolean => config.offered.includes(tool);
+  const project = choices.project ?? projectOf(cwd, resolveHome(undefined, env), env);
+  const mayRead = (file: string): boolean => !policies?.restrictsReading(file);
+  const skillOptions = {
+    project,
+    named: settings.skills,
+    isNew: earlier === null && child === undefined,
+    env,
+    mayRead,
+    hasPython: offers("python"),
+  };
+  const skills = offers("read_file") || canRunCode(offers) ? await planSkills(skillOptions) : NO_SKILLS;
+  const kept = options.systemPrompt === undefined ? earlier?.setup.system : undefined;
+  if (earlier !== null && kept === undefined && origin !== undefined)
+    throw badInput("a subagent keeps its system prompt; leave that option out");
+  const instructions =
+    kept === undefined ? instructionSections(project, mayRead) : { sections: [], warnings: [] };
   const notes = [
+    dateNote(new Date()),
     canRunCode(offers) ? defaultSandboxNote(sandbox) : null,
     canRunCode(offers) ? sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap") : null,
     FILE_TOOLS.some(({ spec }) => offers(spec.name)) ? mountsNote(mounts, cwd) : null,
     child?.note ?? null,
     policies?.note ?? null,
+    skills.section,
+    ...instructions.sections,
   ];
-  const system =
-    earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null), offers);
+  const system = kept ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null), offers);
   // Done here, so that a stored session's schemas are made portable too.
   const shown = specs
     .filter(({ name }) => offers(name))
@@ -159,5 +183,11 @@ export async function assemblePlan(
     mcp,
     supplies,
     playback,
+    project,
+    skills: skills.folders,
+    ...(kept === undefined && {
+      warnings: [...instructions.warnings, ...skills.warnings],
+      notices: skills.notices,
+    }),
   };
 }

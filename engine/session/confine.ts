@@ -6,6 +6,7 @@ import { sandboxTransport, transportFor } from "../adapters/process/transports.t
 import { isSandboxed, pathRuleFolders } from "../adapters/sandbox/folders.ts";
 import { planSandbox } from "../adapters/sandbox/plan.ts";
 import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
+import { containsPath } from "../base/real-path.ts";
 import { listArtifacts } from "../views/files-seen.ts";
 import { getByPath } from "../views/path-table.ts";
 import type { RuntimeDeps } from "./deps.ts";
@@ -19,8 +20,17 @@ export function confine(
   const { settings } = plan;
   const { cwd } = plan.setup;
   const confinement = plan.config.sandbox;
-  const request = { cwd, home, folder: sessionFolder(home, id), env: host.env, settings, confinement };
-  const place = { cwd, home, env, writable: settings.writableFolders };
+  const { skills } = plan;
+  const request = {
+    cwd,
+    home,
+    folder: sessionFolder(home, id),
+    env: host.env,
+    settings,
+    confinement,
+    skills,
+  };
+  const place = { cwd, home, env, writable: settings.writableFolders, readable: skills };
   const pathOptions = {
     ...place,
     artifacts: artifactFolder(home, id),
@@ -31,7 +41,9 @@ export function confine(
 
   if (!isSandboxed(confinement)) {
     const transport = transportFor(settings.transport, place);
-    const shows = transport.shows ?? ((real: string) => transport.toSandbox(real) !== null);
+    const isSeenByCommands = transport.shows ?? ((real: string) => transport.toSandbox(real) !== null);
+    const shows = (real: string): boolean =>
+      isSeenByCommands(real) || skills.some((it) => containsPath(it, real));
     const folders = pathRuleFolders(request, null);
     return {
       transport,

@@ -2,6 +2,7 @@
 
 import { runSpending } from "../../model/session/spend-counts.ts";
 import { artifactFolder, sessionFolder } from "../base/home.ts";
+import { projectOf } from "../base/project-files.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
 import type { Feature, LoopInputs } from "../core/feature.ts";
 import type { Loop } from "../core/loop.ts";
@@ -16,6 +17,7 @@ import { checkpointsFeature } from "../features/checkpoints/feature.ts";
 import { clientsFeature } from "../features/clients/feature.ts";
 import { filesFeature } from "../features/files/feature.ts";
 import { historyFeature } from "../features/history/feature.ts";
+import { instructionsFeature } from "../features/instructions/feature.ts";
 import { mcpFeature } from "../features/mcp/feature.ts";
 import { pythonFeature } from "../features/python/feature.ts";
 import { KernelHost } from "../features/python/host.ts";
@@ -111,6 +113,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     home,
     folder,
     env,
+    skills: plan.skills,
     cellsSoFar: () => views.session.cells,
     services: { ...environment, ...files, runNested: nestedCalls.run, subagents: subagents.subagents },
   });
@@ -127,6 +130,12 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     snapshotDirectory: taskOverrides?.snapshotDirectory,
   });
   const playback = plan.playback?.attach(id, loop, plan);
+  const instructions = instructionsFeature({
+    project: projectOf(cwd, home, host.env),
+    mayRead: (file) => files.paths.allows("read", file) && !plan.policies?.restrictsReading(file),
+    isInContext: (name) => views.prompt.holdsInstructions(name),
+  });
+  const { instructionsFor } = instructions;
   const toolNamed = (name: string): Tool | undefined => {
     const tool = plan.toolbox.get(name);
     // A user's tool belongs to no feature, and runs as it is.
@@ -155,8 +164,9 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
           delta: text,
         }),
     }),
+    instructions,
     callsFeature(
-      { ...inputs, toolNamed, progress, environment, artifacts, afterWork, checkpoints },
+      { ...inputs, instructionsFor, toolNamed, progress, environment, artifacts, afterWork, checkpoints },
       { shell, withheldVariables },
     ),
     filesFeature(files),

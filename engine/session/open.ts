@@ -10,6 +10,7 @@ import { findSession } from "../adapters/store/find.ts";
 import { badInput } from "../base/errors.ts";
 import { keepFolderPrivate, sessionFolder } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
+import { projectOf } from "../base/project-files.ts";
 import { readVault, saveVault } from "../base/secrets/vault.ts";
 import { readJournal } from "../core/read.ts";
 import { EMPTY_HEAD } from "../core/record.ts";
@@ -141,7 +142,7 @@ export async function openRuntime(
     restoreAfterCrash(home, cwd);
     const policies = await earlierPolicies(host, store, owned, from, replan === planStored);
     const plan = await replan(
-      { ...trusted, policies },
+      { ...trusted, policies, project: projectOf(cwd, home, env) },
       { ...options, settings: own.settings },
       env,
       readVault(home, id),

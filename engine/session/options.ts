@@ -16,16 +16,10 @@ const OPEN_OPTIONS: (keyof OpenOptions)[] = [
   "blueprints",
   "laws",
   "onApproval",
+  "systemPrompt",
   "settings",
 ];
-const CREATE_OPTIONS: (keyof ServedOptions)[] = [
-  ...OPEN_OPTIONS,
-  "cwd",
-  "name",
-  "id",
-  "systemPrompt",
-  "clientTools",
-];
+const CREATE_OPTIONS: (keyof ServedOptions)[] = [...OPEN_OPTIONS, "cwd", "name", "id", "clientTools"];
 
 function adviceFor(name: string): string | null {
   if (Object.hasOwn(Settings.shape, name)) return `it is a setting, so write {settings: {${name}: ...}}`;
@@ -73,6 +67,11 @@ export interface OpenOptions {
   /** Policies by their names, such as a module's exports. They apply beside those that the session already has. */
   laws?: PolicyObjects | undefined;
   settings?: SettingsInput;
+  /**
+   * Takes the place of the usual guidance. The directory, the date, skills and instructions still follow it. For a stored
+   * session, they are all read again.
+   */
+  systemPrompt?: string | undefined;
   /** Answers the questions of the session and its subagents. Without it, `run` resolves with the status "waiting". */
   onApproval?: OnApproval;
 }
@@ -84,8 +83,6 @@ export interface CreateOptions extends OpenOptions {
   name?: string;
   /** "session_" and 32 lowercase hex digits. By default a random one. */
   id?: string;
-  /** Takes the place of the usual guidance. The working directory and AGENTS.md still follow it. */
-  systemPrompt?: string;
 }
 
 /** What the server can add. */

@@ -1,6 +1,7 @@
 import type { Config } from "../../model/session/schema/config.ts";
 import type { SessionSetup } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Project } from "../base/project-files.ts";
 import type { Settings } from "../base/settings/schema.ts";
 import type { Feature } from "../core/feature.ts";
 import type { Loop } from "../core/loop.ts";
@@ -39,7 +40,11 @@ export interface Plan extends ReplyContext {
   playback?: Playback | undefined;
   /** The tools and blueprints that are available to its subagents. */
   supplies: ToolSetup["supplies"];
-  /** One for each setting in the project's file that was ignored. */
+  /** Where its instructions and skills come from. For a subagent in a copy, that is the original directory. */
+  project: Project;
+  /** The real paths of its skills' folders. */
+  skills: string[];
+  /** One for each file that is skipped, and each setting in the project's file that was ignored. */
   warnings?: string[];
   /** What was assumed, for a person who watches the run. */
   notices?: string[];
@@ -51,6 +56,8 @@ export interface StoredSetup {
   config: Config;
   /** For a subagent that its parent opens: the directories that it must not write. */
   parentDirectories?: string[];
+  /** A subagent that its parent opens has that parent's. */
+  project?: Project;
   /** Where the policies that it must keep come from. */
   policies?: EarlierPolicies | undefined;
   playback?: Playback | undefined;

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { directoryProblem } from "../base/directory.ts";
 import { badInput } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
+import { projectOf } from "../base/project-files.ts";
 import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
 import { givenLayer, mergeLayers, resolveScriptPath, settingsOnDisk } from "../base/settings/layers.ts";
@@ -68,15 +69,23 @@ export async function planNew(
   const chosen = mergeLayers(files.layer, given);
   const mounts = await planMounts(chosen, cwd, memories);
   const plan = await assemblePlan(
-    { model, cwd, chosen, mounts, vault: new Map(), policies: { operators } },
+    {
+      model,
+      cwd,
+      project: projectOf(cwd, home, env),
+      chosen,
+      mounts,
+      vault: new Map(),
+      policies: { operators },
+    },
     options,
     env,
     null,
   );
   return {
     ...plan,
-    warnings: files.warnings,
-    notices: await windowNotices(plan.setup.model, plan.settings, env),
+    warnings: [...files.warnings, ...(plan.warnings ?? [])],
+    notices: [...(plan.notices ?? []), ...(await windowNotices(plan.setup.model, plan.settings, env))],
   };
 }
 
@@ -100,7 +109,7 @@ export async function planStored(
   const model = chosenModel(options, given, earlier.setup.model);
   const mounts = withUserStoreAccess(earlier.config.mounts, chosen);
   return assemblePlan(
-    { model, cwd, chosen, vault, mounts, policies: earlier.policies },
+    { model, cwd, project: earlier.project, chosen, vault, mounts, policies: earlier.policies },
     options,
     env,
     earlier,

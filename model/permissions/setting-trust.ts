@@ -86,6 +86,7 @@ export const SETTING_KINDS = {
   verifyAllowRed: "trusted",
   extensions: "trusted",
   laws: "trusted",
+  skills: "trusted",
   blueprint: "trusted",
   sandbox: "trusted",
   transport: "trusted",

@@ -2,9 +2,11 @@
 
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { projectOf } from "../../engine/base/project-files.ts";
 import { layerOfFlags } from "../../engine/base/settings/layers.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import { judgeLayer, limitsIn } from "../../engine/base/settings/trust.ts";
+import { instructionSections } from "../../engine/features/instructions/files.ts";
 import { planNew } from "../../engine/session/planner.ts";
 import { relocatePrompt, sandboxNote, systemPrompt } from "../../engine/session/system-prompt.ts";
 import { SETTING_KINDS } from "../../model/permissions/setting-trust.ts";
@@ -102,7 +104,7 @@ test("links out of the project are not followed, and links within it are", async
   const linked = (target: string) => {
     fs.rmSync(it.at("AGENTS.md"), { force: true });
     fs.symlinkSync(target, it.at("AGENTS.md"));
-    return systemPrompt(it.cwd);
+    return instructionSections(projectOf(it.cwd, it.home, it.env), () => true).sections.join();
   };
   fs.symlinkSync("../out", it.at(".lawful"));
   expect(linked(".github/ai.md")).toContain("Ours.");

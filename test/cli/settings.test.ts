@@ -1,7 +1,6 @@
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { layersOnDisk } from "../../engine/base/settings/layers.ts";
-import { systemPrompt } from "../../engine/session/system-prompt.ts";
 import { project, set } from "../support/project.ts";
 import { MODELS, say } from "../support/strict-provider.ts";
 
@@ -54,13 +53,5 @@ describe("AGENTS.md", () => {
     const [first, second] = it.provider.requests.map(({ system }) => system);
     expect(first).toMatch(/AGENTS.md:\n\nUse tabs.\nBe brief.$/);
     expect(second).toBe(first);
-  });
-
-  test("is not mentioned when absent or blank, and is bounded when huge", async () => {
-    const it = await project([], { "blank/AGENTS.md": "\n", "huge/AGENTS.md": "rule\n".repeat(100_000) });
-    expect(systemPrompt(it.cwd)).not.toContain("AGENTS.md");
-    expect(systemPrompt(it.at("blank"))).not.toContain("AGENTS.md");
-    expect(systemPrompt(it.at("huge"))).toMatch(/AGENTS.md goes on/);
-    expect(systemPrompt(it.at("huge")).length).toBeLessThan(70_000);
   });
 });

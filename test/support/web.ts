@@ -72,6 +72,7 @@ export async function web(routes: Record<string, RequestListener> = {}, tls?: Se
       output: (chunk: unknown) => output.push(chunk) > 0,
       diagnostic: (message: string) => warnings.push(message) > 0,
       image: (image: ToolImage) => imageFits(image) && images.push(image) > 0,
+      laterImage: () => true,
     };
     const outcome = await fetchPage(url, context, dialerFor(options), { ...LIMITS, ...options }).then(
       () => "fetched",

@@ -149,7 +149,7 @@ describe("content", () => {
       { media_type: "image/gif", width: 3, height: 2, bytes: whole.length },
     ]);
     const notShown = (cause: string) => ({ images: [], text: expect.stringContaining(cause) });
-    expect(await it.fetch(`${SITE}/wide`)).toMatchObject(notShown("over 8000 pixels"));
+    expect(await it.fetch(`${SITE}/wide`)).toMatchObject(notShown("shown scaled down"));
     expect(await it.fetch(`${SITE}/cut`)).toMatchObject(notShown("damaged"));
   });
 

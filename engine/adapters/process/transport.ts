@@ -62,6 +62,8 @@ export interface TransportOptions {
   /** The host's, without the keys. */
   env: NodeJS.ProcessEnv;
   writable: readonly string[];
+  /** Real paths that bubblewrap shows read-only: the folders of skills. */
+  readable?: readonly string[];
 }
 
 export interface ShellOptions {

@@ -52,6 +52,8 @@ export interface FolderOptions {
   env: NodeJS.ProcessEnv;
   settings: Pick<Settings, "sandbox" | "writableFolders">;
   confinement: Confinement | undefined;
+  /** Real paths, which are readable even in the engine's home. */
+  skills?: readonly string[];
 }
 
 export function sandboxFolders({ home, folder, env }: FolderOptions): SandboxFolders {
@@ -72,10 +74,11 @@ export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | nu
   const { sandbox, writableFolders } = settings;
   const readable = sandbox === "off" ? [] : sandbox.readable;
   const secrets = credentialStores(env).filter((store) => store !== home);
+  const skills = (options.skills ?? []).filter((folder) => folder !== home && containsPath(home, folder));
   if (own === null || !isSandboxed(confinement)) {
     const [writable, opened] = [writableFolders.map(realOrGiven), readable.map(realOrGiven)];
     opened.push(...publicSshFiles(env));
-    return { ...NO_FOLDERS, writable, opened, secrets };
+    return { ...NO_FOLDERS, writable, opened, secrets, lent: skills };
   }
 
   // An earlier command may have left a symlink, pointing anywhere, in the path of a folder that a setting names.
@@ -99,7 +102,7 @@ export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | nu
       ...(git === null || parentGits.includes(git) ? [] : [git]),
       own.tmp,
     ],
-    lent: [own.control, own.shims, kernelPaths(home).venvs],
+    lent: [own.control, own.shims, kernelPaths(home).venvs, ...skills],
     own: [own.cache, own.reports],
     secrets: excludes ? [...secrets, serverSockets] : secrets,
     opened,

@@ -26,6 +26,7 @@ import {
   type WorkerFlags,
   withLawsFlag,
   withServeFlags,
+  withSystemPromptFlag,
   withUiFlags,
   withWorkerFlags,
 } from "./serve-flags.ts";
@@ -53,7 +54,7 @@ function withSettingFlags(command: Command): Command {
 }
 
 function withRunFlags(command: Command): Command {
-  return withLawsFlag(withSettingFlags(command))
+  return withSystemPromptFlag(withLawsFlag(withSettingFlags(command)))
     .addOption(repeatable("--budget-limit <amount>", `stop once this is spent: ${AMOUNT}; can be repeated`))
     .addOption(repeatable("--budget-soft-limit <amount>", "pause once this is spent; can be repeated"))
     .addOption(

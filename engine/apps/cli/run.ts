@@ -29,6 +29,7 @@ export interface RunFlags {
   cwd?: string;
   outputSchema?: string;
   image?: string[];
+  systemPrompt?: string;
   verify?: string;
   budgetLimit?: string[];
   budgetSoftLimit?: string[];
@@ -110,16 +111,20 @@ async function runLocally(
 }
 
 export async function runTaskCommand(argument: string, flags: RunFlags): Promise<number> {
-  const { model, name, cwd = currentDirectory() } = flags;
+  const { model, name, systemPrompt, cwd = currentDirectory() } = flags;
   const settings = settingsOf(flags);
   const prompt = await readPrompt(argument);
   return runLocally(
     flags,
     prompt,
     (engine) =>
-      engine.createSession({ cwd, model, name, onApproval: terminalApprover(flags), settings }, prompt.text, {
-        images: flags.image,
-      }),
+      engine.createSession(
+        { cwd, model, name, systemPrompt, onApproval: terminalApprover(flags), settings },
+        prompt.text,
+        {
+          images: flags.image,
+        },
+      ),
     (session) => session.resume(),
   );
 }
@@ -154,7 +159,7 @@ export async function resumeCommand(
   if (flags.image !== undefined && argument === undefined)
     throw badInput("an image goes with a message; give a prompt too, or leave --image out");
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
-  const hasSettings = flags.model !== undefined || Object.keys(settings).length > 0;
+  const hasSettings = (flags.model ?? flags.systemPrompt) !== undefined || Object.keys(settings).length > 0;
   const exitCode = await resumeOnServer(reference, prompt?.text, flags, hasSettings);
   if (exitCode !== null) {
     noteSilentPipe(prompt);
@@ -164,7 +169,12 @@ export async function resumeCommand(
     flags,
     prompt,
     (engine) =>
-      engine.openSession(reference, { model: flags.model, onApproval: terminalApprover(flags), settings }),
+      engine.openSession(reference, {
+        model: flags.model,
+        systemPrompt: flags.systemPrompt,
+        onApproval: terminalApprover(flags),
+        settings,
+      }),
     (session) =>
       prompt === undefined ? session.resume() : session.run(prompt.text, { images: flags.image }),
   );

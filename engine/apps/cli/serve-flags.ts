@@ -8,6 +8,7 @@ export interface ServeFlags extends ServerLimits {
   host?: string;
   allowHost?: string[];
   model?: string;
+  systemPrompt?: string;
   set?: string[];
   laws?: string[];
   json?: boolean;
@@ -51,6 +52,13 @@ export function withLawsFlag(command: Command): Command {
   return command.option("--laws <file>", "enforce the policies that this file exports; can be repeated", add);
 }
 
+export function withSystemPromptFlag(command: Command): Command {
+  return command.option(
+    "--system-prompt <text>",
+    "replace the built-in guidance; AGENTS.md and skills still follow it",
+  );
+}
+
 export function withWorkerFlags(command: Command): Command {
   const { idleMs, stopMs, maxSessions } = DEFAULT_LIMITS;
   return withLawsFlag(command)
@@ -60,6 +68,7 @@ export function withWorkerFlags(command: Command): Command {
 }
 
 export function withServeFlags(command: Command): Command {
+  withSystemPromptFlag(command);
   const { requestMs, maxConnections, maxBodyBytes, maxRate } = DEFAULT_LIMITS;
   withWorkerFlags(command)
     .option("--socket <path>", "where to listen (default: one for this home, in $TMPDIR/lawful-UID/)")

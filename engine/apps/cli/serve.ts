@@ -62,7 +62,10 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const home = resolveHome(undefined, env);
   keepHomePrivate(home);
   const policyFiles = await loadPolicyFiles(flags.laws ?? []);
-  const defaults = await checkedDefaults({ model: flags.model, settings }, home, env);
+  const defaults = {
+    ...(await checkedDefaults({ model: flags.model, settings }, home, env)),
+    systemPrompt: flags.systemPrompt,
+  };
   const socket = path.resolve(flags.socket ?? socketFor(home, env));
   const daemon = await openDaemon({ home, env, socket, defaults, policyFiles, idleMs, maxSessions, warn });
   const access = { isServer: true, hostNames: flags.allowHost ?? [] };

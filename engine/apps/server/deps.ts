@@ -13,7 +13,7 @@ export interface ServerDeps {
   control: SessionControl;
   bus: EventBus;
   /** The server's --model and --set, which a request's own choices are laid over. */
-  defaults: { model: string | undefined; settings: Layer };
+  defaults: { model: string | undefined; settings: Layer; systemPrompt?: string | undefined };
   /** Aborts when the server stops, which ends its streams. */
   stopping: AbortSignal;
   warn(message: string): void;

@@ -5,7 +5,7 @@ import type { ConversationEntry, RequestHead, SizedImage } from "../../core/prov
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import { Context } from "../../views/prompt/context.ts";
 import { ConversationBuilder } from "../../views/prompt/conversation.ts";
-import { headOf, ImageLimiter, tailNote } from "../../views/prompt/prompt.ts";
+import { headOf, ImageLimiter, type PromptSetup, setupAfter, tailNote } from "../../views/prompt/prompt.ts";
 import { fieldsOf } from "./calls.ts";
 import type { EntryNumber, ModelRequest, NamedText, ReportData } from "./data.ts";
 import type { Tables } from "./string-tables.ts";
@@ -102,6 +102,7 @@ export class RequestFollower {
   readonly #places: readonly EntryNumber[];
   #context = new Context();
   #conversation = new ConversationBuilder((entry) => this.#context.add(entry));
+  #setup: PromptSetup | null = null;
   #head: RequestHead | null = null;
   #list: OpenList | null = null;
   #previous = { parts: [] as number[], length: 0 };
@@ -123,9 +124,11 @@ export class RequestFollower {
 
   see(event: CommittedEvent): void {
     try {
-      if (event.type === "session.created" || event.type === "session.configured") {
+      const setup = setupAfter(this.#setup, event);
+      if (setup !== null) {
         this.#list = null;
-        this.#head = headOf(event.data);
+        this.#setup = setup;
+        this.#head = headOf(setup);
       } else if (this.#problem === null) this.#fold(event);
     } catch (error) {
       this.#problem = `The journal does not give it (${messageOf(error)}).`;
@@ -138,8 +141,7 @@ export class RequestFollower {
     this.#conversation = new ConversationBuilder((entry) => this.#context.add(entry));
     this.#problem =
       kept === null ? "It follows a rewind of a subagent. Open that subagent's own report." : null;
-    for await (const event of kept ?? [])
-      if (event.type !== "session.created" && event.type !== "session.configured") this.see(event);
+    for await (const event of kept ?? []) if (setupAfter(this.#setup, event) === null) this.see(event);
   }
 
   #grownList(head: RequestHead): OpenList {

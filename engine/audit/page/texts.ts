@@ -14,11 +14,12 @@ interface EventText {
 
 type Slot = [heading: string, ref: TextRef | undefined];
 
-function slotsOfResult({ text, error, diagnostics = [], details }: WorkResult): Slot[] {
+function slotsOfResult({ text, error, diagnostics = [], details, instructions = [] }: WorkResult): Slot[] {
   return [
     ["Output", text],
     ["Error", error],
     ...diagnostics.map((ref): Slot => ["Warning", ref]),
+    ...instructions.map((file): Slot => ["Instructions of its folder", file.text]),
     ["Details", details],
   ];
 }

@@ -54,7 +54,7 @@ export function resolveScriptPath(model: string, folder: string): string {
 
 /** Paths are made absolute, so that a session can be resumed from any directory. */
 function withAbsolutePaths(layer: Layer, folder: string): Layer {
-  const { extensions, laws, writableFolders, model, fallbackModels, transport } = layer;
+  const { extensions, laws, skills, writableFolders, model, fallbackModels, transport } = layer;
   const summarizer = valueAt(layer, "compaction.summarization.model");
   const [python, requirements] = [valueAt(layer, "kernel.python"), valueAt(layer, "kernel.requirements")];
   const readable = valueAt(layer, "sandbox.readable");
@@ -68,6 +68,7 @@ function withAbsolutePaths(layer: Layer, folder: string): Layer {
     }),
     ...(Array.isArray(extensions) && { extensions: extensions.map(absolute) }),
     ...(Array.isArray(laws) && { laws: laws.map(absolute) }),
+    ...(Array.isArray(skills) && { skills: skills.map(absolute) }),
     ...(Array.isArray(writableFolders) && { writableFolders: writableFolders.map(absolute) }),
     ...(Array.isArray(readable) && { sandbox: { readable: readable.map(absolute) } }),
     ...(isLayer(layer.kernel) && {

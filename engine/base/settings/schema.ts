@@ -86,6 +86,7 @@ export const Settings = z.strictObject({
   verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
   laws: z.array(z.string().min(1)).describe('a list of paths, such as ["./house.ts"]').default([]),
+  skills: z.array(z.string().min(1)).describe('a list of folders, such as ["~/team/skills"]').default([]),
   children: SubagentSettings.prefault({}),
   blueprint: BlueprintSetting.nullable().default(null),
   sandbox: SandboxSetting,

@@ -56,6 +56,8 @@ export function intentOf(
 export function reportFrom(work: WorkReport, put: PutText): Report {
   const errorLines = work.errorLines();
   const images = work.images.map((image) => ({ ...image, base64: put(image.base64) }));
+  const instructions =
+    work.instructions?.().map(({ path, text }) => ({ path: put(path), text: put(text) })) ?? [];
   return {
     output: work.output,
     text: put(work.text),
@@ -65,6 +67,7 @@ export function reportFrom(work: WorkReport, put: PutText): Report {
     ...(work.usage !== null && { usage: work.usage }),
     ...(errorLines !== null && { errorLines: put(errorLines) }),
     ...(images.length > 0 && { images }),
+    ...(instructions.length > 0 && { instructions }),
     ...(work.frames && { frames: work.frames }),
     ...(work.collected.length > 0 && { collected: [...work.collected] }),
   };

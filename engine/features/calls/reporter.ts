@@ -13,7 +13,7 @@ import { RedrawCollapser } from "../../adapters/process/redraws.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type MaskedStream, Masker } from "../../base/secrets/masker.ts";
 import { clip } from "../../base/text.ts";
-import type { Tool, ToolEnvironment, ToolImage, WorkContext } from "../../core/tool.ts";
+import type { FolderInstructions, Tool, ToolEnvironment, ToolImage, WorkContext } from "../../core/tool.ts";
 
 /** Later warnings are only counted. */
 const MAX_WARNINGS = 1000;
@@ -33,6 +33,8 @@ export interface WorkReport {
   details: string | null;
   usage: Usage | null;
   images: readonly ToolImage[];
+  /** Asked when the report is journaled, since it depends on what the conversation then holds. */
+  instructions?(): readonly FolderInstructions[];
   frames?: RejectedFrames | undefined;
   collected: readonly string[];
   /** Reads the artifact, so it is asked only for a report that is journaled. */

@@ -7,11 +7,12 @@ import type { Report } from "../../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
-import { parseArguments, type Tool, type ToolEnvironment } from "../../core/tool.ts";
+import { type FolderInstructions, parseArguments, type Tool, type ToolEnvironment } from "../../core/tool.ts";
 import { withCheckedArguments } from "./arguments.ts";
 import { afterCheckpoint, type CheckpointHooks } from "./checkpoint-hooks.ts";
 import { observeEnd, reportFrom } from "./observations.ts";
 import type { ProgressTracker } from "./progress.ts";
+import type { WorkReport } from "./reporter.ts";
 import { Work } from "./work.ts";
 
 export interface CallRunnerDeps {
@@ -21,6 +22,7 @@ export interface CallRunnerDeps {
   environment: ToolEnvironment;
   artifacts: { folder: string; maxBytes: number };
   checkpoints: CheckpointHooks;
+  instructionsFor?(callId: string): readonly FolderInstructions[];
   fail(error: unknown): void;
   /** Called when a piece of work has ended, before that is observed. */
   afterWork(): void;
@@ -119,7 +121,7 @@ export class CallRunner {
       onChange: (change) => progress.post(id, change),
       onEnd: (ending) => {
         this.#deps.afterWork();
-        const end = observeEnd(id, ending, work.report());
+        const end = observeEnd(id, ending, this.#journaledReport(id, work));
         checkpoints
           .submitEnd(id, (...stores) => (this.#dropped.has(work) ? null : end(...stores)))
           .catch(fail);
@@ -144,9 +146,13 @@ export class CallRunner {
     this.#deps.progress.remove(id);
   }
 
+  #journaledReport(id: string, work: Work): WorkReport {
+    return { ...work.report(), instructions: () => this.#deps.instructionsFor?.(callOf(id)) ?? [] };
+  }
+
   report(id: string, put: PutText): Report | undefined {
     const work = this.#works.get(id);
-    return work && reportFrom(work.report(), put);
+    return work && reportFrom(this.#journaledReport(id, work), put);
   }
 
   abandon(): void {

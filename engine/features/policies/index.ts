@@ -3,6 +3,8 @@
 import { programsNamed } from "../../../model/policies/atoms.ts";
 import { type Compiled, compile, labelOf } from "../../../model/policies/compile.ts";
 import type { Condition, Match, NamedPolicy } from "../../../model/policies/definition.ts";
+import { matchTruth } from "../../../model/policies/facts.ts";
+import { leavesOf } from "../../../model/policies/formula.ts";
 import { userCodeOf } from "../../../model/policies/remembered.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { ShimSetup } from "../../adapters/process/transport.ts";
@@ -40,6 +42,8 @@ export interface SessionPolicies extends PolicyReader {
   files: string[];
   /** What the system prompt says of them. */
   note: string;
+  /** Whether a policy about `reads` could refuse or hold a reading of this file, whatever its conditions say. */
+  restrictsReading(file: string): boolean;
   /** The programs that they name. */
   programs: string[];
   judgePrograms(deps: ProgramDeps): Feature & ShimSetup;
@@ -64,6 +68,15 @@ function noteOn(policies: readonly NamedPolicy[]): string {
     ? " For passed(...), run exactly that command in a call of its own, with no pipe, and change no file after it."
     : "";
   return `The user's policies are enforced before each call. Do not work around one.${passes}\n\n${lines.join("\n")}`;
+}
+
+function restrictsReading(compiled: Compiled, path: string, place: Place): boolean {
+  const matches = compiled.rules.policies
+    .map(({ match }) => match)
+    .filter((match) => leavesOf(match).some((atom) => compiled.atoms[atom]?.data.type === "reads"));
+  if (matches.length === 0) return false;
+  const facts = readFacts(compiled, { name: "read_file", arguments: JSON.stringify({ path }) }, place, refTo);
+  return matches.some((match) => matchTruth(match, facts) !== "no");
 }
 
 interface Surroundings {
@@ -113,6 +126,7 @@ export function policiesFor(
     copy,
     files: [...new Set(entries.flatMap(({ source }) => source?.inputs ?? []))],
     note: noteOn(entries),
+    restrictsReading: (file) => restrictsReading(compiled, file, place),
     programs: programsNamed(atoms),
     judgePrograms: (deps) => programsFeature({ compiled, place }, deps),
     judgeWrites: atoms.some(({ data }) => data.type === "writes")

@@ -16,6 +16,8 @@ export interface KernelDeps {
   services: KernelServices;
   transport: Transport;
   shims?: ShimSetup | undefined;
+  /** The folders whose modules a cell can import, as the host names them. */
+  skills?: readonly string[];
   settings: Settings;
   home: string;
   /** The session's private folder, which holds the snapshot. */

@@ -49,8 +49,17 @@ async function chooseInterpreter(deps: KernelDeps, signal: AbortSignal): Promise
   });
 }
 
-export async function kernelVariables({ shims }: KernelDeps): Promise<Record<string, string>> {
-  return { ...KERNEL_ENV, ...(await shims?.variables()) };
+export async function kernelVariables({
+  shims,
+  skills = [],
+  transport,
+}: KernelDeps): Promise<Record<string, string>> {
+  const folders = skills.flatMap((folder) => transport.toSandbox(folder) ?? []);
+  return {
+    ...KERNEL_ENV,
+    ...(folders.length > 0 && { LAWFUL_SKILL_FOLDERS: JSON.stringify(folders) }),
+    ...(await shims?.variables()),
+  };
 }
 
 export async function kernelLaunch(deps: KernelDeps, signal: AbortSignal): Promise<Launch> {

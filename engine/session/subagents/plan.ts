@@ -96,6 +96,7 @@ export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Pro
   const choices = {
     model: spec.model,
     cwd: isIsolated ? reachableCopy(parent, spec.child_id) : plan.setup.cwd,
+    project: plan.project,
     vault: plan.mcp.vault,
     mounts: plan.config.mounts,
     playback: plan.playback,
@@ -125,6 +126,7 @@ export function replanSubagent(parent: RuntimeDeps, spec: SubagentSpec, stored: 
         ...stored,
         setup,
         playback: plan.playback,
+        project: plan.project,
         parentDirectories: parentDirectoriesOf(plan, spec),
         policies: inheritedPolicies(plan, spec),
       },

@@ -1,6 +1,7 @@
 // What the progress guards and the test runs say to the model. As in messages.ts, a change here needs a new renderer version.
 import { MAX_REPAIRS, type TestFinding } from "../../../model/workspace/verify.ts";
 import { amountInWords } from "../../base/amounts.ts";
+import { clip } from "../../base/text.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import { renderTerminalOutput } from "../terminal.ts";
 
@@ -26,9 +27,10 @@ const HEADINGS: Record<TestFinding, string> = {
   already_red: "Failed before your work too, so they do not count against it",
 };
 
+export type FirstTestRun = CommittedEventOf<"verify.completed">["data"];
 type Findings = CommittedEventOf<"input.findings">["data"];
 
-function listsIn({ findings, allow_red }: Findings): string[] {
+function listsIn({ findings, allow_red }: Pick<Findings, "findings" | "allow_red">): string[] {
   const mustPass = allow_red === false && { already_red: "Failed before your work too, and must also pass" };
   return Object.entries({ ...HEADINGS, ...mustPass }).flatMap(([kind, heading]) => {
     const groups = findings.filter((group) => group.kind === kind);
@@ -39,7 +41,7 @@ function listsIn({ findings, allow_red }: Findings): string[] {
   });
 }
 
-function endOf({ exit_code, timed_out, limit_ms, tests }: Findings): string {
+function endOf({ exit_code, timed_out, limit_ms, tests }: FirstTestRun | Findings): string {
   if (exit_code === null)
     return timed_out
       ? `was stopped after ${limit_ms} ms`
@@ -53,6 +55,15 @@ function remedyFor({ verdict, allow_red }: Findings): string {
   return allow_red === undefined
     ? "Restore the missing tests, or say why they are rightly gone,"
     : "Restore the missing tests under their old names, make them pass,";
+}
+
+/** What the system prompt gains once the tests have run before the work. */
+export function verifySection(run: FirstTestRun, allowRed: boolean): string {
+  const lists = run.verdict === "unreadable" ? [] : listsIn({ findings: run.findings, allow_red: allowRed });
+  return [
+    `When you answer, the engine checks your work by running ${JSON.stringify(clip(run.command, 2000))}. Before your work, that ${endOf(run)}.`,
+    ...lists,
+  ].join("\n");
 }
 
 export function findingsText(data: Findings): string {

@@ -3,12 +3,13 @@
 import { isNested } from "../../../model/session/schema/events.ts";
 import type { CallResult, ConversationEntry, SizedImage } from "../../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
-import { parseArguments } from "../../core/tool.ts";
+import { type FolderInstructions, parseArguments } from "../../core/tool.ts";
 import { undoText } from "../changes/undo-text.ts";
 import { restoredText } from "../protection.ts";
 import { adviceText, findingsText } from "./advice.ts";
 import {
   correctionText,
+  instructionsText,
   jobEndText,
   jobsNote,
   recalledJobText,
@@ -111,13 +112,16 @@ export class ConversationBuilder {
         break;
       case "tool.completed":
         if (isNested(event)) break;
-        this.#addResult({
-          callId: data.tool_call_id,
-          text: resultText(data),
-          isError: data.success === false,
-          origin: { sequence, from: data.tool_name, artifact: data.output.artifact },
-          ...(data.images && { images: data.images }),
-        });
+        this.#addResult(
+          {
+            callId: data.tool_call_id,
+            text: resultText(data),
+            isError: data.success === false,
+            origin: { sequence, from: data.tool_name, artifact: data.output.artifact },
+            ...(data.images && { images: data.images }),
+          },
+          data.instructions,
+        );
         break;
     }
   }
@@ -139,7 +143,13 @@ export class ConversationBuilder {
     for (const part of reply.message.content) if (part.type === "tool_call") this.#batch.set(part.id, null);
   }
 
-  #addResult(result: CallResult): void {
+  #addResult(bare: CallResult, offered: readonly FolderInstructions[] = []): void {
+    // Calls that run together may each bring the same file.
+    const files = offered.filter(
+      ({ path }) => ![...this.#batch.values()].some((other) => other?.instructions?.includes(path)),
+    );
+    const text = [bare.text, ...files.map(instructionsText)].join("\n\n");
+    const result = files.length === 0 ? bare : { ...bare, text, instructions: files.map(({ path }) => path) };
     const results = [...this.#batch.set(result.callId, result).values()];
     if (!results.every((settled) => settled !== null)) return;
     this.#add({ role: "results", results });

@@ -6,7 +6,7 @@ import type { JobSummary, WorkResult } from "../../../model/session/schema/facts
 import { clip, counted, oneLine } from "../../base/text.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import type { WithTexts } from "../../core/texts.ts";
-import { parseArguments } from "../../core/tool.ts";
+import { type FolderInstructions, parseArguments } from "../../core/tool.ts";
 import { renderTerminalOutput } from "../terminal.ts";
 import { policyRefusalText } from "./policies.ts";
 
@@ -168,6 +168,10 @@ export function resultText(data: CompletedCall): string {
   const output = outputOf(data.job_tool ?? data.tool_name, data);
   const text = joined([headline && `[${headline}]`, output, data.jobs && jobList(data.jobs)]);
   return text.trim() === "" ? "[No output]" : text;
+}
+
+export function instructionsText({ path, text }: FolderInstructions): string {
+  return `[This call touched a folder that has instructions of its own, in ${path}. Follow them for the files under it, ahead of the project's general ones.]\n${text}\n[End of ${path}]`;
 }
 
 type JobEnded = Result &

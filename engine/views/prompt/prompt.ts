@@ -20,6 +20,7 @@ import {
 } from "../../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import type { WithTexts } from "../../core/texts.ts";
+import { type FirstTestRun, verifySection } from "./advice.ts";
 import { Context } from "./context.ts";
 import { ConversationBuilder } from "./conversation.ts";
 import { imagesLeftOut, runningJobsNote, schemaSection } from "./messages.ts";
@@ -67,12 +68,34 @@ export function tailNote(renderer: number, runningJobs: RunningJobs): string | n
   return renderer === 1 ? runningJobsNote(runningJobs) : null;
 }
 
-export function headOf({ model, system, tools, settings, wire }: WithTexts<SessionSetup>): RequestHead {
+/** What a request's head is made from. A rewind changes none of it. */
+export type PromptSetup = WithTexts<SessionSetup> & { firstTestRun?: FirstTestRun | undefined };
+
+function verifyCommandOf({ settings }: PromptSetup): unknown {
+  return (JSON.parse(settings) as Partial<Settings>).verify;
+}
+
+/** Null if the event changes nothing. The first run of the tests comes before any request under its command. */
+export function setupAfter(earlier: PromptSetup | null, { type, data }: CommittedEvent): PromptSetup | null {
+  if (type === "verify.completed" && data.stage === "before")
+    return earlier && { ...earlier, firstTestRun: data };
+  if (type !== "session.created" && type !== "session.configured") return null;
+  const keepsRun = earlier?.firstTestRun !== undefined && verifyCommandOf(earlier) === verifyCommandOf(data);
+  return keepsRun ? { ...data, firstTestRun: earlier.firstTestRun } : data;
+}
+
+export function headOf({ model, system, tools, settings, wire, firstTestRun }: PromptSetup): RequestHead {
   const chosen = JSON.parse(settings) as Partial<Settings>;
   const { maxOutputTokens = null, thinking = null, images = true, outputSchema } = chosen;
+  const sections = [
+    system,
+    // Renderer 1, which has no `wire`, said nothing of the tests.
+    ...(wire && firstTestRun ? [verifySection(firstTestRun, chosen.verifyAllowRed ?? false)] : []),
+    ...(outputSchema ? [schemaSection(outputSchema)] : []),
+  ];
   return {
     model,
-    system: outputSchema ? `${system}\n\n${schemaSection(outputSchema)}` : system,
+    system: sections.join("\n\n"),
     tools: JSON.parse(tools) as RequestHead["tools"],
     maxOutputTokens,
     thinking,
@@ -194,17 +217,17 @@ class RequestBuffer {
 export class PromptBuilder {
   readonly #context = new Context();
   readonly #conversation = new ConversationBuilder((entry) => this.#context.add(entry));
-  #setup: WithTexts<SessionSetup> | null = null;
+  #setup: PromptSetup | null = null;
   #head: { head: RequestHead; size: PromptSize } | null = null;
   #buffer: RequestBuffer | null = null;
   #density = DEFAULT_DENSITY;
 
-  get setup(): WithTexts<SessionSetup> {
+  get setup(): PromptSetup {
     if (this.#setup === null) throw new Error("the session has not been created");
     return this.#setup;
   }
 
-  setUp(setup: WithTexts<SessionSetup>): void {
+  setUp(setup: PromptSetup): void {
     this.#setup = setup;
     this.#head = null;
     this.#buffer = null;
@@ -226,7 +249,8 @@ export class PromptBuilder {
 
   see(event: CommittedEvent): void {
     const { type, data } = event;
-    if (type === "session.created" || type === "session.configured") this.setUp(data);
+    const setup = setupAfter(this.#setup, event);
+    if (setup !== null) this.setUp(setup);
     if (type === "output.message.completed") {
       this.#density = densityOf(promptTokens(data.usage), addSizes(this.#overhead([]), this.#context.size));
     }
@@ -262,6 +286,13 @@ export class PromptBuilder {
       outline: this.#context.outline(this.#overhead(running_jobs), { density, trigger, mask }),
       density,
     };
+  }
+
+  holdsInstructions(path: string): boolean {
+    return this.#context.entries.some(
+      (entry) =>
+        entry.role === "results" && entry.results.some(({ instructions }) => instructions?.includes(path)),
+    );
   }
 
   get summaryInput(): SummaryInput {

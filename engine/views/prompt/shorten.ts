@@ -64,7 +64,9 @@ function maskedResult({ images, ...result }: CallResult, format: MaskFormat): Ca
   ];
   const short = (line: string): string => clip(line, LINE_LENGTH);
   const mask = format === "one_line" ? note : [...head.map(short), note, ...tail.map(short)].join("\n");
-  return images === undefined && text.length <= mask.length ? result : { ...result, text: mask };
+  return images === undefined && text.length <= mask.length
+    ? result
+    : { ...result, text: mask, instructions: undefined };
 }
 
 function withoutImages<Part extends Pick<CallResult, "text" | "images">>(
@@ -107,7 +109,8 @@ export function truncateEntry(
   if (entry.role === "user") return cutMessage(entry, length, keepsImages);
   if (entry.role === "assistant") return cutReply(entry, Math.max(length, MASKED_LENGTH), true);
   const results = entry.results.map((result): CallResult => {
-    const shorter = { ...result, text: cut(result.text, length, result.origin) };
+    const text = cut(result.text, length, result.origin);
+    const shorter = text === result.text ? result : { ...result, text, instructions: undefined };
     return keepsImages ? shorter : withoutImages(shorter, " to save room");
   });
   return { ...entry, results };

@@ -199,7 +199,11 @@ export function estimateOf(...texts: (TextRef | null | undefined)[]): number {
 
 function estimateOfResult(result: WorkResult): number {
   const { text, error, error_lines, diagnostics = [], images = [] } = result;
-  return estimateOf(text, error, error_lines, ...diagnostics) + 5000 * images.length;
+  const files = (result.instructions ?? []).map((file) => estimateOf(file.path, file.text));
+  return files.reduce(
+    (sum, size) => sum + size,
+    estimateOf(text, error, error_lines, ...diagnostics) + 5000 * images.length,
+  );
 }
 
 function growthAt({ type, data }: Event): number {

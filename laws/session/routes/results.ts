@@ -57,6 +57,7 @@ function resultFields(
     notice: noticeOf(limits, output, artifact?.bytes ?? 0) ?? undefined,
     error_lines: droppedBytes > 0 ? report.errorLines : undefined,
     images: report.images,
+    instructions: report.instructions,
     details: report.details,
     diagnostics: warnings?.texts,
     diagnostics_count: warnings?.count,

@@ -37,6 +37,7 @@ export function resultOf(limits: OutputLimits, report: Report, end?: WorkEnd): W
     ...(notice && { notice }),
     ...(notice && errorLines && { error_lines: errorLines }),
     ...(images && { images }),
+    ...(report.instructions && { instructions: report.instructions }),
     ...(report.frames && verdictsOn(report.frames)),
     ...(warnings && { diagnostics: warnings.texts, diagnostics_count: warnings.count }),
     ...(details && { details }),

@@ -16,8 +16,10 @@ function tokensOf(texts: readonly (TextRef | null | undefined)[]): number {
   return texts.reduce((sum, text) => sum + (text?.bytes ?? 0), WRAPPING_TOKENS);
 }
 
-function tokensOfResult({ text, error, error_lines, diagnostics = [], images = [] }: WorkResult): number {
-  return tokensOf([text, error, error_lines, ...diagnostics]) + images.length * IMAGE_TOKENS;
+function tokensOfResult(result: WorkResult): number {
+  const { text, error, error_lines, diagnostics = [], images = [], instructions = [] } = result;
+  const ofInstructions = instructions.reduce((sum, file) => sum + tokensOf([file.path, file.text]), 0);
+  return tokensOf([text, error, error_lines, ...diagnostics]) + images.length * IMAGE_TOKENS + ofInstructions;
 }
 
 export function tokensOfSetup({ system, tools, settings }: SessionSetup): number {

@@ -116,6 +116,9 @@ export type MediaType = z.infer<typeof MediaType>;
 export const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
 export type Image = z.infer<typeof Image>;
 
+/** The instruction files of the folders that a call touched, which the conversation did not hold. */
+const Instructions = z.array(z.strictObject({ path: TextRef, text: TextRef }));
+
 /** The kernel's frames that were refused while the work ran: their count, the first few, and a line that ended the kernel. */
 export const RejectedFrames = z.strictObject({
   count: Count,
@@ -135,6 +138,7 @@ export const Report = z.strictObject({
   /** Numbered lines from the dropped part that look like errors. */
   errorLines: TextRef.optional(),
   images: z.array(Image).optional(),
+  instructions: Instructions.optional(),
   frames: RejectedFrames.optional(),
   /** The jobs whose reports its output holds, so that the model need not be told again. */
   collected: z.array(Id).optional(),
@@ -174,6 +178,7 @@ export const WorkResult = z.strictObject({
   refused_frames_count: Count.optional(),
   protocol_fault: ProtocolFault.optional(),
   images: z.array(Image).optional(),
+  instructions: Instructions.optional(),
   diagnostics: z.array(TextRef).optional(),
   diagnostics_count: Count.optional(),
   details: TextRef.optional(),

@@ -28,7 +28,11 @@ const AnthropicImage = z
   })
   .transform(({ source }) => `data:${source.media_type};base64,${source.data}`);
 const ResponsesImage = z
-  .strictObject({ type: z.literal("input_image"), image_url: z.string() })
+  .strictObject({
+    type: z.literal("input_image"),
+    image_url: z.string(),
+    detail: z.literal("auto").optional(),
+  })
   .transform((part) => part.image_url);
 const ChatImage = z
   .strictObject({ type: z.literal("image_url"), image_url: z.strictObject({ url: z.string() }) })
@@ -108,7 +112,7 @@ const Item = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("message"),
     role: z.enum(["user", "assistant"]),
-    content: z.string(),
+    content: textOrParts("input_text", ResponsesImage),
     phase: z.enum(["commentary", "final_answer"]).optional(),
   }),
   z.strictObject({

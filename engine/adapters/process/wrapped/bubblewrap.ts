@@ -25,7 +25,13 @@ export function bubblewrapProgram(env: NodeJS.ProcessEnv, exposed: readonly stri
   );
 }
 
-export function bubblewrapTransport({ cwd, home, env, writable }: TransportOptions): Transport {
+export function bubblewrapTransport({
+  cwd,
+  home,
+  env,
+  writable,
+  readable = [],
+}: TransportOptions): Transport {
   const directory = folderAt(cwd);
   const wanted = [directory, ...writable.map(folderAt)];
   const engineHome = resolveRealPath(home);
@@ -36,7 +42,7 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportOptio
   const hidden = [engineHome, ...privateFolders.filter((folder) => folder !== "/" && !isWanted(folder))];
   const shared = wanted.filter((it) => it === directory || !passesWritableLink(it.given, wanted, hidden));
   const repository = enclosingRepository(directory.real, engineHome, hidden);
-  const workTree = repository === null ? [] : [repository.workTree];
+  const shown = repository === null ? readable : [repository.workTree, ...readable];
   const view = {
     directory: directory.real,
     shared: repository === null ? shared : [...shared, folderAt(repository.gitFolder)],
@@ -60,7 +66,7 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportOptio
   ): Launch {
     if (directory.real === engineHome)
       throw new Error(`The sandbox hides the engine's home, ${cwd}. The user must choose another directory.`);
-    const mounts = transportMountFlags(view, [...workTree, ...reads]);
+    const mounts = transportMountFlags(view, [...shown, ...reads]);
     gitConfig ??= gitIdentity(cwd, env);
     const inside = [bash, "--norc", "-c", PRELUDE, "lawful", gitConfig, ...argv];
     return {
@@ -76,13 +82,13 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportOptio
   }
 
   const mounts = (["real", "given"] as const).flatMap((name) =>
-    shared.map((folder) => ({ sandbox: folder[name], host: folder.real })),
+    [...shared, ...readable.map(folderAt)].map((folder) => ({ sandbox: folder[name], host: folder.real })),
   );
   const distinct = new Map(mounts.map((mount) => [mount.sandbox, mount]));
   const { toHost, toSandbox } = new PathMap([...distinct.values()], hidden);
   const folders = JSON.stringify(shared.map(({ real }) => real).toSorted());
   const identity = `bubblewrap ${createHash("sha256").update(folders).digest("hex")}`;
-  const shows = visibilityCheck(view, workTree);
+  const shows = visibilityCheck(view, shown);
   return {
     isWrapped: true,
     isShared: true,

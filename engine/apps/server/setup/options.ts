@@ -119,7 +119,9 @@ export async function optionsOf(
       mergeLayers,
       deps.defaults.settings,
     ),
-    systemPrompt: asked.flatMap(({ system_prompt }) => system_prompt?.trim() || []).join("\n\n"),
+    systemPrompt: [deps.defaults.systemPrompt, ...asked.map(({ system_prompt }) => system_prompt)]
+      .flatMap((text) => text?.trim() || [])
+      .join("\n\n"),
     clientTools: lastOfEach(tools, ({ name }) => name),
   };
 }

@@ -25,6 +25,7 @@ from .remote import Remote
 from .restore import Restorer
 from .save import Saver, names_in
 from .shell import BashError, Shell
+from .skills import allow_skill_imports
 from .source import Sources
 from .tracebacks import summary_of
 from .watcher import Groups, signal_group
@@ -58,6 +59,7 @@ def _truncated(names: list[str]) -> list[str]:
 class Kernel:
     def __init__(self, wire: Wire, groups: Groups) -> None:
         _allow_project_imports()
+        allow_skill_imports()
         self._wire = wire
         namespace = self._namespace = _new_main()
         self._reported_keys: set[str] = set()
