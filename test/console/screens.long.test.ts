@@ -1,6 +1,6 @@
 // Every screen of the console on a busy home. With PICTURES=FOLDER, it also saves them; runs-light-1200.png is the README's.
-import fs from "node:fs";
 import path from "node:path";
+import sharp from "sharp";
 import { expect, onTestFinished, test } from "vitest";
 import { openConsole } from "../../engine/index.ts";
 import { command, policy } from "../../laws/index.ts";
@@ -114,7 +114,9 @@ test("no screen is wider than a phone or a laptop, in either theme", async () =>
         expect(await page.evaluate("document.documentElement.scrollWidth"), name).toBe(width);
         if (PICTURES === undefined) continue;
         const picture = await page.screenshot({ fullPage: name !== "runs" });
-        fs.writeFileSync(path.join(PICTURES, `${name}-${colorScheme}-${width}.png`), picture);
+        await sharp(picture)
+          .png({ palette: true })
+          .toFile(path.join(PICTURES, `${name}-${colorScheme}-${width}.png`));
       }
     }
   });

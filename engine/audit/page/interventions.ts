@@ -1,6 +1,7 @@
 // The calls that were refused, or put to a person.
 import type { DataOf } from "../../../model/session/schema/events.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
+import { many } from "../explain/amounts.ts";
 import type { EventContext } from "../explain/event-context.ts";
 import { excerpt } from "../explain/explainer.ts";
 import type { Intervention, Status } from "./data.ts";
@@ -35,6 +36,9 @@ export class InterventionList {
   /** By the approval's id, and by its call's. */
   readonly #approvals = new Map<string, Intervention>();
 
+  /** Refused writes that the engine has yet to deal with. Each session takes its own in order. */
+  readonly #unhandled: { child: number | undefined; refusal: Intervention }[] = [];
+
   #add({ entry, place }: SeenEvent, kind: Intervention["kind"], grounds: string): Intervention {
     const status =
       kind === "refusal"
@@ -51,6 +55,19 @@ export class InterventionList {
       Object.assign(approval, status, { place, grounds: `${approval.grounds} ${sanitizeForTerminal(more)}` });
   }
 
+  #seeHandled(seen: SeenEvent, { step, failures }: DataOf<"writes.handled">): void {
+    const except = failures > 0 ? `, but for ${many(failures, "path")} that could not be` : "";
+    const grounds = sanitizeForTerminal(seen.title + except);
+    // Writes that were put back for a question are listed with that question, which a failure prevents.
+    if (step === "ask") {
+      if (failures > 0) this.#add(seen, "refusal", grounds);
+      return;
+    }
+    const index = this.#unhandled.findIndex(({ child }) => child === seen.entry.child);
+    const [judged] = index < 0 ? [] : this.#unhandled.splice(index, 1);
+    Object.assign(judged?.refusal ?? this.#add(seen, "refusal", grounds), { grounds, place: seen.place });
+  }
+
   see(seen: SeenEvent): void {
     const { context, title } = seen;
     const { type, data } = context.event;
@@ -62,7 +79,11 @@ export class InterventionList {
         if (data.step === "refuse") this.#add(seen, "refusal", `${title}: ${excerpt(context, data.argv)}`);
         break;
       case "writes.judged":
-        if (data.step === "put_back" || data.step === "fail") this.#add(seen, "refusal", title);
+        if (data.step === "put_back" || data.step === "fail")
+          this.#unhandled.push({ child: seen.entry.child, refusal: this.#add(seen, "refusal", title) });
+        break;
+      case "writes.handled":
+        this.#seeHandled(seen, data);
         break;
       case "tool.completed": {
         // A denial is listed already, with who gave it.

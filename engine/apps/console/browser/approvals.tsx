@@ -22,7 +22,7 @@ interface Answered {
 
 function subjectOf({ tool_call: call }: WaitingCall): string {
   const subject = call.arguments.command ?? call.arguments.path ?? call.arguments.url;
-  return withHiddenShown(typeof subject === "string" ? `${call.name} ${subject.slice(0, 200)}` : call.name);
+  return withHiddenShown(typeof subject === "string" ? `${call.name}: ${subject.slice(0, 200)}` : call.name);
 }
 
 /** Nothing is left out, and each character that would be invisible is shown by its code. */
@@ -106,7 +106,11 @@ function AnswerForm({ call, approvalKey, onAnswer }: QuestionProps) {
       )}
       <Alert failure={failure} />
       <div class="form-foot">
-        <span class="faint grow">An approval covers this call once, and not the files that it reads.</span>
+        <span class="faint grow">
+          {call.writes === undefined
+            ? "An approval covers this call once, and not the files that it reads."
+            : "Approving applies these changes again."}
+        </span>
         <button type="button" class="button danger" aria-disabled={isBusy} onClick={give(false)}>
           Deny
         </button>
@@ -184,7 +188,7 @@ function Outcome({ call, approved, next }: Answered) {
         <>
           {next.state === "running"
             ? "The console has resumed the run."
-            : "The process that has the run continues it."}{" "}
+            : "Its own process or server continues it. If that has stopped, resume it from its page."}{" "}
           <Link to={`/runs/${call.root_session_id}`}>Watch it</Link>
         </>
       )}
