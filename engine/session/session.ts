@@ -196,6 +196,10 @@ export class OpenSession implements Session {
     );
   }
 
+  get secrets(): Runtime["secrets"] {
+    return this.#runtime.secrets;
+  }
+
   get hasUnreadMessage(): boolean {
     return finalStateOf(this.#runtime.loop.state).unread;
   }

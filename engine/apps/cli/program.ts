@@ -324,6 +324,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   withUiFlags(command("ui", "open a console in the browser: runs, approvals and spending")).action(
     async (flags: UiFlags) => finish(await (await import("./ui.ts")).uiCommand(flags)),
   );
+  withLawsFlag(
+    withSettingFlags(command("acp", "serve an editor by the Agent Client Protocol, on stdio")),
+  ).action(async (flags: RunFlags) => finish(await (await import("./acp.ts")).acpCommand(flags)));
 
   withWorkerFlags(command("worker", "run the sessions of the servers that share a database")).action(
     async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).workerCommand(flags)),

@@ -46,7 +46,7 @@ function currentDirectory(): string {
   }
 }
 
-function settingsOf(flags: RunFlags): Layer {
+export function settingsOf(flags: RunFlags): Layer {
   const layer = mergeLayers(layerOfFlags(flags.set ?? []), { laws: flags.laws });
   const budget = budgetOfFlags("--budget-", flags.budgetLimit, flags.budgetSoftLimit);
   const settings = {
