@@ -17,6 +17,7 @@ const OUTSIDE_RUNNER = {
   // These are large, and few runs need them.
   "web-html": "engine/features/web/html.ts",
   changes: "engine/session/changes/library.ts",
+  tracing: "engine/features/tracing/index.ts",
   "command-patterns": "engine/base/shell/patterns.ts",
   "policy-engine": "engine/features/policies/index.ts",
   skills: "engine/features/skills/index.ts",

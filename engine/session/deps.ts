@@ -11,6 +11,7 @@ import type { TreeSpending } from "../features/budgets/tree-spending.ts";
 import type { SnapshotResult } from "../features/checkpoints/differences.ts";
 import type { PolicyFile } from "../features/policies/index.ts";
 import type { SubagentRunFactory } from "../features/subagents/supervisor.ts";
+import type { SessionTrace } from "../features/tracing/index.ts";
 import type { RunSuite } from "../features/verify/feature.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Views } from "../views/views.ts";
@@ -26,6 +27,8 @@ export interface Host {
   /** The operator's policies, which every session gets. */
   policyFiles?: readonly PolicyFile[] | undefined;
   listener?: (event: SessionEvent) => void;
+  /** Gives nothing unless a collector is named. */
+  traceOf?(sessionId: string): Promise<SessionTrace | undefined>;
   /** Its sessions are closed when their turns end, so a subagent's late report must not start another turn. */
   closesAfterTurn?: boolean | undefined;
   /** Its sessions run in a server, so a client may send the results of its own tools. */
@@ -43,6 +46,7 @@ export interface RuntimeDeps {
   plan: Plan;
   views: Views;
   from: RestoredState;
+  trace?: SessionTrace | undefined;
   /** By default, the real files, tests and processes. */
   taskOverrides?: {
     snapshotDirectory: (() => Promise<SnapshotResult>) | undefined;

@@ -20,6 +20,7 @@ import type { Approvals } from "../features/approvals/types.ts";
 import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
+import type { Tracer } from "../features/tracing/index.ts";
 import type { Cost } from "../views/cost.ts";
 import type { Undone, UndoOptions } from "./changes/undo.ts";
 import { deleteTree } from "./delete.ts";
@@ -103,6 +104,12 @@ export interface SessionEngine {
   close(): Promise<void>;
 }
 
+function namesCollector(env: NodeJS.ProcessEnv): boolean {
+  const endpoint = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT?.trim() || env.OTEL_EXPORTER_OTLP_ENDPOINT?.trim();
+  const isOff = /^\s*true\s*$/i.test(env.OTEL_SDK_DISABLED ?? "");
+  return Boolean(endpoint) && !isOff && /otlp/i.test(env.OTEL_TRACES_EXPORTER || "otlp");
+}
+
 export class LocalEngine implements SessionEngine {
   readonly host: Host;
   readonly storeLocation: StoreLocation;
@@ -114,6 +121,7 @@ export class LocalEngine implements SessionEngine {
   readonly #notify: ((message: string) => void) | undefined;
   readonly #warnedOf = new Set<string>();
   #store: Promise<Store> | undefined;
+  #tracer: Promise<Tracer | null> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -138,6 +146,9 @@ export class LocalEngine implements SessionEngine {
       hasClients,
       policyFiles: options.policyFiles,
       committedAfter,
+      ...(namesCollector(env) && {
+        traceOf: async (id: string) => (await this.#openTracer())?.ofSession(id),
+      }),
     };
     this.#warn = options.warn;
     this.#notify = options.notify;
@@ -159,6 +170,13 @@ export class LocalEngine implements SessionEngine {
       approve: async (id, answer) => (await inbox()).approve(id, answer),
       deny: async (id, answer) => (await inbox()).deny(id, answer),
     };
+  }
+
+  #openTracer(): Promise<Tracer | null> {
+    this.#tracer ??= import("../features/tracing/index.ts").then(({ openTracer }) =>
+      openTracer(this.host.env, this.#warn ?? ((message) => process.emitWarning(message))),
+    );
+    return this.#tracer;
   }
 
   #assertOpen(): void {
@@ -374,6 +392,7 @@ export class LocalEngine implements SessionEngine {
 
   async #close(): Promise<void> {
     const closings = await Promise.allSettled([...this.#open].map((runtime) => runtime.close()));
+    await (await this.#tracer)?.close();
     // If the store failed to open, the caller that needed it already got the error.
     await (await this.#store?.catch(() => undefined))?.close();
     for (const closing of closings) if (closing.status === "rejected") throw closing.reason;

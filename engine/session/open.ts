@@ -68,7 +68,8 @@ export async function createRuntime(
     saveVault(host.home, id, plan.mcp.vault);
     const isFromModel = plan.config.origin !== undefined;
     const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
-    const runtime = start({ id, name, host, store, ownership, plan, from, views: new Views() });
+    const trace = await host.traceOf?.(id);
+    const runtime = start({ id, name, host, store, ownership, plan, from, views: new Views(), trace });
     await runtime.loop.submit((put, _, putAsWritten) => ({
       type: "create",
       name,
@@ -120,7 +121,9 @@ export async function openRuntime(
     const [views, spending] = [new Views(), new JournaledSpending()];
     // Looked up now, since the last owner may have written more before it released the session.
     const owned = await findSession(store, id);
+    const trace = await host.traceOf?.(id);
     const from = await restore(store, owned, (events) => {
+      trace?.restore(events);
       views.apply(events);
       for (const event of events) spending.see(event);
     });
@@ -154,7 +157,7 @@ export async function openRuntime(
     new PendingWrites(sessionFolder(home, id)).recover();
     await store.putBudgets(own.changes, clock.wall());
 
-    const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });
+    const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views, trace });
     await runtime.spending.restoreBelow(store, id, from.state, views.session.subagents);
     const foreign =
       (await hasForeignApprovals(store, owned, from.state)) && ({ hasForeignApprovals: true } as const);

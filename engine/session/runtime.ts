@@ -64,6 +64,7 @@ export class Runtime {
 
     this.deps = { ...deps, host: { ...host, secrets } };
     this.secrets = secrets;
+    deps.trace?.maskWith(secrets.hide);
     this.spending = deps.spending ?? new TreeSpending(id, from.state);
     this.released = new Promise((resolve) => {
       this.#onReleased = resolve;
@@ -144,6 +145,7 @@ export class Runtime {
     }
     this.#progress.flush();
     this.deps.views.apply(events);
+    this.deps.trace?.see(events);
     for (const committed of events) this.#publisher.publishJournaled(committed);
     for (const event of events.map((each) => this.#unmasked(each))) {
       for (const feature of this.#features) feature.onEvent?.(event, state);

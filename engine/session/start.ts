@@ -19,7 +19,12 @@ async function openSubagent(
   const { spawn } = record;
   const id = spawn.child_id;
   const opener: Opener = {
-    host: { ...parts.host, listener, closesAfterTurn: true },
+    host: {
+      ...parts.host,
+      listener,
+      closesAfterTurn: true,
+      traceOf: async () => parts.trace?.ofSubagent(id),
+    },
     store: parts.store,
     start(subagentParts) {
       spending.join(id, subagentParts.from.state, record.spent);

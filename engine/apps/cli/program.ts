@@ -217,6 +217,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
 
   command("export", "write a session to stdout as JSON Lines, to be replayed or imported elsewhere")
     .argument("<session>", SESSION)
+    .addOption(
+      new Option("--format <format>", "otlp gives its OpenTelemetry spans").choices(["journal", "otlp"]),
+    )
     .option("--redact", "leave out every text; it still replays")
     .option("--artifacts", "include the files that hold whole outputs")
     .option("--changes", "include the changes to files, with secrets masked, for diff and blame")

@@ -9,15 +9,28 @@ import { drained, print, printJson, printStderr } from "./output.ts";
 import { type JsonFlag, withEngine, withReadOnlyEngine } from "./sessions.ts";
 
 export interface ExportFlags {
+  format?: "journal" | "otlp";
   redact?: boolean;
   artifacts?: boolean;
   changes?: boolean;
 }
 
+function exportSpans(reference: string, options: ExportFlags): Promise<number> {
+  return withReadOnlyEngine(async (engine) => {
+    const { exportedLines } = await import("../library/transfer.ts");
+    for await (const line of exportedLines(engine, reference, options)) {
+      process.stdout.write(line);
+      await drained();
+    }
+    return 0;
+  });
+}
+
 export function exportSession(
   reference: string,
-  { redact = false, artifacts = false, changes: withChanges = false }: ExportFlags,
+  { format, redact = false, artifacts = false, changes: withChanges = false }: ExportFlags,
 ): Promise<number> {
+  if (format === "otlp") return exportSpans(reference, { format, redact, artifacts, changes: withChanges });
   if (redact && artifacts)
     throw badInput("artifacts are text too, so --redact leaves them out; give one of the two flags");
   if (redact && withChanges)

@@ -3,6 +3,7 @@
 import { openExport } from "../../adapters/export/export-file.ts";
 import { exportedChanges } from "../../audit/export/changes.ts";
 import { exportLines } from "../../audit/export/export.ts";
+import { openSource } from "../../audit/open-source.ts";
 import { auditJournal } from "../../audit/replay.ts";
 import { badInput } from "../../base/errors.ts";
 import { jsonLine } from "../../base/json-line.ts";
@@ -12,6 +13,8 @@ import type { LocalEngine } from "../../session/engine.ts";
 import { type Imported, type ImportOptions, importSession } from "../../session/import/import.ts";
 
 export interface ExportSessionOptions {
+  /** "otlp" gives its OpenTelemetry spans in place of its journal. */
+  format?: "journal" | "otlp" | undefined;
   /** Leave out every text. */
   redact?: boolean | undefined;
   /** Include the files that hold whole outputs. */
@@ -28,13 +31,30 @@ export interface ImportedSession extends Imported {
   audit_ok: boolean;
 }
 
+async function* spanLines(
+  engine: LocalEngine,
+  reference: string,
+  options: ExportSessionOptions,
+): AsyncGenerator<string> {
+  if (options.artifacts || options.changes)
+    throw badInput("spans hold no artifacts and no changes; leave those out, or export the journal");
+  const source = await openSource(engine, reference);
+  if (source.redacted)
+    throw badInput("a redacted export lacks the names of its tools; take the spans from the session");
+  const { otlpLines } = await import("../../audit/export/otlp.ts");
+  for await (const line of otlpLines(source, engine.host, options.redact ?? false)) yield `${line}\n`;
+}
+
 export async function* exportedLines(
   engine: LocalEngine,
   reference: string,
   options: ExportSessionOptions,
 ): AsyncGenerator<string> {
-  checkOptionNames("exportSession", options, ["redact", "artifacts", "changes", "onWarning"]);
+  checkOptionNames("exportSession", options, ["format", "redact", "artifacts", "changes", "onWarning"]);
   const { redact = false, artifacts = false, onWarning } = options;
+  if (options.format === "otlp") return yield* spanLines(engine, reference, options);
+  if ((options.format ?? "journal") !== "journal")
+    throw badInput('the option format must be "journal" or "otlp"');
   if (redact && artifacts)
     throw badInput("artifacts are text too, so redact leaves them out; give one of the two");
   if (redact && options.changes)

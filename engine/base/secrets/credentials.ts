@@ -15,6 +15,9 @@ const NO_CREDENTIAL =
 /** Whoever has such a URL can post with it. */
 const PRIVATE_URL_NAME = /\b(webhook|dsn)\b/;
 
+/** Each value in this list is a secret, whatever its header is called. */
+const HEADER_LIST = /^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/;
+
 const NAME_WORD = /^(user|username|db|database|name|host|project|schema)$/;
 
 const COMMON_VALUE =
@@ -43,6 +46,7 @@ function isCredentialWord(word: string): boolean {
 }
 
 export function isCredentialName(name: string): boolean {
+  if (HEADER_LIST.test(name)) return true;
   const words = wordsOf(name);
   const [spaced, last = ""] = [words.join(" "), words.at(-1)];
   if (NO_CREDENTIAL.test(spaced)) return false;
@@ -112,8 +116,18 @@ export function credentialsInside(value: string): Credential[] {
   return [...loginsIn(value), ...named, ...tokens];
 }
 
+function credentialsInHeaders(list: string): Credential[] {
+  return [...list.matchAll(/([^,=]+)=([^,]+)/g)].flatMap(([, name = "", value = ""]) =>
+    [value, percentDecoded(value)].flatMap((spelling) => [
+      assigned(name.trim(), spelling.trim()),
+      assigned(name.trim(), spelling.trim().replace(AUTH_SCHEME, "")),
+    ]),
+  );
+}
+
 /** `isSecret` is for a value that is known to be one, whatever its name. */
 export function credentialsOf(name: string, given: string, isSecret = isCredentialName(name)): Credential[] {
+  if (HEADER_LIST.test(name)) return credentialsInHeaders(given);
   const value = given.trim();
   const inside = credentialsInside(value);
   // Masking the whole of a JSON value would break the JSON in which a tool reports it.

@@ -24,7 +24,7 @@ export function settingsIn({ sessions }: ChangeHistory): Partial<Settings>[] {
 }
 
 /** Those that the session would know today, and those in every version of a .env file that it has seen change. */
-function secretsOf(objects: Objects, history: ChangeHistory, { home, env }: SecretSources): Secrets {
+export function secretsOf(objects: Objects, history: ChangeHistory, { home, env }: SecretSources): Secrets {
   const secrets = new Secrets(env, history.root.setups[0]?.cwd);
   for (const { id, setups } of history.sessions) {
     const vault = readVault(home, id);
