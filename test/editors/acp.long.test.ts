@@ -10,6 +10,9 @@ import { dyn, fixture } from "../tools/mcp/support.ts";
 
 type Project = Awaited<ReturnType<typeof project>>;
 
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+
 const choose = (optionId: string) => ({ outcome: { outcome: "selected", optionId } });
 const never = () => new Promise(() => {});
 
@@ -30,7 +33,9 @@ async function editor(it: Project, flags: string[] = [], onPermission: (context)
     })
     .connect(ndJsonStream(Writable.toWeb(started.child.stdin), input));
   const clientInfo = { name: "test-editor", version: "1" };
-  expect(await agent.request("initialize", { protocolVersion: 1, clientInfo })).toMatchObject({ protocolVersion: 1 });
+  expect(await agent.request("initialize", { protocolVersion: 1, clientInfo })).toMatchObject({
+    protocolVersion: 1,
+  });
   const place = { cwd: it.cwd, mcpServers: [] };
   return {
     ...{ ...started, agent, updates, asked },
@@ -73,7 +78,9 @@ test("replies stream, calls have their diffs, and a later editor loads the same 
       together(think("Hm."), say("Looking."), call("read_file", { path: "a.txt", offset: 1 })),
       together(
         call("write_file", { path: "b.txt", content: "new\n" }),
-        bash("echo three >> a.txt; rm gone.txt; echo API_TOKEN=z9Yx72KpWq15MnBv > .env; printf '\\0' > bin; exit 3"),
+        bash(
+          "echo three >> a.txt; rm gone.txt; echo API_TOKEN=z9Yx72KpWq15MnBv > .env; printf '\\0' > bin; exit 3",
+        ),
       ),
       say("Done."),
       say("Again."),
@@ -85,7 +92,11 @@ test("replies stream, calls have their diffs, and a later editor loads the same 
   expect(await first.prompt(id, "the task")).toMatchObject({ stopReason: "end_turn" });
   expect([first.text("agent_thought_chunk"), first.text()]).toEqual(["Hm.", "Looking.Done."]);
   const [read, write, command] = first.calls();
-  expect(read).toMatchObject({ kind: "read", status: "completed", locations: [{ path: it.at("a.txt"), line: 2 }] });
+  expect(read).toMatchObject({
+    kind: "read",
+    status: "completed",
+    locations: [{ path: it.at("a.txt"), line: 2 }],
+  });
   expect(write.kind).toBe("edit");
   expect(diffsOf(write)).toEqual([{ type: "diff", path: it.at("b.txt"), oldText: null, newText: "new\n" }]);
   expect(command).toMatchObject({ kind: "execute", status: "failed", rawOutput: { exit_code: 3 } });
@@ -165,7 +176,9 @@ test("sessions run at once, a cancel stops one, and closing stdin stops the rest
   const cancelled = zed.prompt(a, "task a");
   zed.prompt(b, "task b").catch(() => {});
   const pids = [await it.pidIn("a"), await it.pidIn("b")];
-  await until("output is shown", () => zed.calls().every(({ content }) => JSON.stringify(content).includes("working")));
+  await until("output is shown", () =>
+    zed.calls().every(({ content }) => JSON.stringify(content).includes("working")),
+  );
   await zed.prompt(c, "task quick");
   expect([zed.text(undefined, a), zed.text(undefined, c)]).toEqual(["", "Quick."]);
   await zed.agent.notify("session/cancel", { sessionId: a });
@@ -177,7 +190,14 @@ test("sessions run at once, a cancel stops one, and closing stdin stops the rest
 
 test("each way that a turn ends has its reason, and bad input its cause", async () => {
   const cut = together(say("a"), finishing("length"));
-  const it = await project([together(say("No."), finishing("refusal")), cut, cut, cut, refuse(401), ...Array(5).fill(bash("date +%N"))]);
+  const it = await project([
+    together(say("No."), finishing("refusal")),
+    cut,
+    cut,
+    cut,
+    refuse(401),
+    ...Array(5).fill(bash("date +%N")),
+  ]);
   const zed = await editor(it, set({ maxRounds: 3 }));
   const stop = async () => (await zed.prompt(await zed.create())).stopReason;
   expect([await stop(), await stop()]).toEqual(["refusal", "max_tokens"]);
@@ -189,6 +209,9 @@ test("each way that a turn ends has its reason, and bad input its cause", async 
   await expect(zed.create({ cwd: "here" })).rejects.toThrow("absolute path");
   await expect(zed.create({ cwd: it.at("none") })).rejects.toThrow("directory that exists");
   await expect(zed.prompt(sessionId, " ")).rejects.toThrow("the prompt is empty");
+  const hasty = zed.prompt(sessionId);
+  await zed.agent.notify("session/cancel", { sessionId });
+  expect(await hasty).toMatchObject({ stopReason: "cancelled", _meta: { lawful: { status: "cancelled" } } });
   await zed.agent.request("session/close", { sessionId });
   await expect(zed.prompt(sessionId)).rejects.toThrow(/not found/i);
   await zed.quit();
@@ -207,10 +230,18 @@ test("the editor's servers and resources reach the model, and a tool's logs stay
     { type: "text", text: "Compare " },
     { type: "resource", resource: { uri: "file:///work/a%20b.ts#L2:3", text: "UNSAVED" } },
     { type: "text", text: " with " },
+    { type: "image", mimeType: "image/png", data: PIXEL },
     { type: "resource_link", name: "c.ts", uri: "file:///work/c.ts" },
   ]);
-  expect(it.provider.requests[0].raw).toMatch(/Compare \[\/work\/a b\.ts#L2:3\] with \[\/work\/c\.ts\].*UNSAVED/);
+  expect(it.provider.requests[0].raw).toMatch(
+    /Compare \[\/work\/a b\.ts#L2:3\] with \[\/work\/c\.ts\].*UNSAVED/,
+  );
+  expect(it.provider.requests[0].raw).toContain(PIXEL);
   expect(it.results()[0]).toContain("ide-tools/");
+  await zed.load(id);
+  expect(zed.updates).toContainEqual(
+    expect.objectContaining({ content: { type: "image", mimeType: "image/png", data: PIXEL } }),
+  );
   expect((await zed.quit()).stderr).toContain("NOISE\nNOISE");
 });
 

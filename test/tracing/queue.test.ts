@@ -3,7 +3,15 @@ import { OtlpEncoder } from "../../engine/features/tracing/otlp.ts";
 import { SpanQueue } from "../../engine/features/tracing/queue.ts";
 import { gate } from "../support/library.ts";
 
-const SPAN = { traceId: "1".repeat(32), spanId: "2".repeat(16), name: "s", start: 0, end: 1, attributes: {}, events: [] };
+const SPAN = {
+  traceId: "1".repeat(32),
+  spanId: "2".repeat(16),
+  name: "s",
+  start: 0,
+  end: 1,
+  attributes: {},
+  events: [],
+};
 
 test("behind a collector that does not answer, the queue keeps 2,048 spans and says that it drops the rest", async () => {
   const [answers, posted] = [gate<null>(), gate()];

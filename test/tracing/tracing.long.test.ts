@@ -24,7 +24,9 @@ function spansIn(requests) {
     .sort((a, b) => a.spanId.localeCompare(b.spanId));
 }
 
-async function collector(answer = (response: http.ServerResponse, _count: number): unknown => response.end()) {
+async function collector(
+  answer = (response: http.ServerResponse, _count: number): unknown => response.end(),
+) {
   const posts = [];
   const server = http.createServer(async (request, response) => {
     posts.push({ url: request.url, headers: request.headers, body: Buffer.concat(await request.toArray()) });
@@ -58,7 +60,11 @@ test("a run with a subagent continues the caller's trace, holds no texts, and ex
     return together(...calls, billing({ input_tokens: 70, cache_read_tokens: 30, output_tokens: 5 }));
   });
   const otel = await collector();
-  const more = { TRACEPARENT: `00-${TRACE}-${CALLER}-01`, OTEL_SERVICE_NAME: "ci", OTEL_RESOURCE_ATTRIBUTES: "team=a%20b" };
+  const more = {
+    TRACEPARENT: `00-${TRACE}-${CALLER}-01`,
+    OTEL_SERVICE_NAME: "ci",
+    OTEL_RESOURCE_ATTRIBUTES: "team=a%20b",
+  };
   Object.assign(it.env, otel.env, more);
   (await it.run()).exits(0);
   const spans = otel.spans();
@@ -74,24 +80,37 @@ test("a run with a subagent continues the caller's trace, holds no texts, and ex
   ]);
   expect(new Set(spans.map(({ traceId }) => traceId))).toEqual(new Set([TRACE]));
   const named = (name: string) => spans.filter((span) => span.name.startsWith(name));
-  expect(named("invoke_agent lawful")).toMatchObject([{ parentSpanId: CALLER, events: [{ name: "lawful.provider.retrying" }] }]);
-  expect(named("execute_tool bash")).toMatchObject([{ status: { code: 2 }, attributes: { "process.exit.code": 2 } }]);
+  expect(named("invoke_agent lawful")).toMatchObject([
+    { parentSpanId: CALLER, events: [{ name: "lawful.provider.retrying" }] },
+  ]);
+  expect(named("execute_tool bash")).toMatchObject([
+    { status: { code: 2 }, attributes: { "process.exit.code": 2 } },
+  ]);
   expect(named("chat")).toHaveLength(it.provider.requests.length);
   const inputs = named("chat").map(({ attributes }) => attributes["gen_ai.usage.input_tokens"] ?? 0);
   expect(inputs).toContain(100);
-  expect(named("invoke_agent lawful")[0].attributes["gen_ai.usage.input_tokens"]).toBe(inputs.reduce((a, b) => a + b));
+  expect(named("invoke_agent lawful")[0].attributes["gen_ai.usage.input_tokens"]).toBe(
+    inputs.reduce((a, b) => a + b),
+  );
   expect(otel.text()).not.toMatch(/PRIVATE|the task/);
-  expect(otel.text()).toMatch(/"service.name","value":{"stringValue":"ci".*"team","value":{"stringValue":"a b"/);
+  expect(otel.text()).toMatch(
+    /"service.name","value":{"stringValue":"ci".*"team","value":{"stringValue":"a b"/,
+  );
 
   expect(spansIn((await it.lawful("export", "main", "--format", "otlp")).exits(0).lines)).toEqual(spans);
   it.write("main.jsonl", (await it.lawful("export", "main")).stdout);
-  expect(spansIn((await it.lawful("export", "main.jsonl", "--format", "otlp")).exits(0).lines)).toEqual(spans);
+  expect(spansIn((await it.lawful("export", "main.jsonl", "--format", "otlp")).exits(0).lines)).toEqual(
+    spans,
+  );
 });
 
 test("texts are sent when asked for, masked, and a header's value reaches only the collector", async () => {
   const [TOKEN, SECRET] = ["k3Jd9Qw7Zx2Lm5Pv", "h6Tn1Rb8Yc4Fg0Sa"];
   const command = bash(`cat .env copy; echo "[$OTEL_EXPORTER_OTLP_HEADERS]"`);
-  const it = await project([command, say(`ANSWER ${SECRET}`)], { ".env": `DB_PASSWORD=${SECRET}\n`, copy: TOKEN });
+  const it = await project([command, say(`ANSWER ${SECRET}`)], {
+    ".env": `DB_PASSWORD=${SECRET}\n`,
+    copy: TOKEN,
+  });
   const otel = await collector();
   Object.assign(it.env, otel.env, CAPTURE, { OTEL_EXPORTER_OTLP_HEADERS: `x-team=Bearer%20${TOKEN}` });
   const { stdout, stderr } = (await it.run()).exits(0);
@@ -101,13 +120,18 @@ test("texts are sent when asked for, masked, and a header's value reaches only t
   for (const text of ["the task", "ANSWER", "cat .env", "DB_PASSWORD"]) expect(otel.text()).toContain(text);
   expect(otel.text()).not.toContain(SECRET);
   expect(spansIn((await it.lawful("export", "main", "--format", "otlp")).lines)).toEqual(otel.spans());
-  expect((await it.lawful("export", "main", "--format", "otlp", "--redact")).exits(0).stdout).not.toContain("ANSWER");
+  expect((await it.lawful("export", "main", "--format", "otlp", "--redact")).exits(0).stdout).not.toContain(
+    "ANSWER",
+  );
 });
 
 test("an approval, a job and a crash lose no span, and repeat none", async () => {
-  const it = await project([DEPLOY, bash("echo $$ > pid; sleep 600"), bash("sleep 1"), say("Done."), say("Done.")], {
-    "house.ts": POLICY_FILE,
-  });
+  const it = await project(
+    [DEPLOY, bash("echo $$ > pid; sleep 600"), bash("sleep 1"), say("Done."), say("Done.")],
+    {
+      "house.ts": POLICY_FILE,
+    },
+  );
   const otel = await collector();
   Object.assign(it.env, otel.env);
   const { approvals } = (await it.run("--laws", "house.ts")).exits(5).last;
@@ -123,7 +147,10 @@ test("an approval, a job and a crash lose no span, and repeat none", async () =>
   (await it.resume(...set({ toolBlockingBudgetMs: 100 }))).exits(0);
   const spans = otel.spans();
   const ends = (name: string) =>
-    spans.filter((span) => span.name === name).map(({ attributes: it }) => it["error.type"] ?? it["lawful.status"]).sort();
+    spans
+      .filter((span) => span.name === name)
+      .map(({ attributes: it }) => it["error.type"] ?? it["lawful.status"])
+      .sort();
   expect(ends("invoke_agent lawful")).toEqual(["completed", "interrupted", "suspended"]);
   expect(ends("execute_tool bash")).toEqual(["finished", "finished", "interrupted"]);
   expect(spansIn((await it.lawful("export", "main", "--format", "otlp")).lines)).toEqual(spans);
@@ -132,9 +159,14 @@ test("an approval, a job and a crash lose no span, and repeat none", async () =>
 test("protobuf is the default, the traces endpoint is taken as it is, and a busy collector is tried again", async () => {
   const it = await project([say("Done.")]);
   const otel = await collector((response, count) => response.writeHead(count === 1 ? 503 : 200).end());
-  Object.assign(it.env, { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${otel.url}/own`, OTEL_EXPORTER_OTLP_COMPRESSION: "gzip" });
+  Object.assign(it.env, {
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${otel.url}/own`,
+    OTEL_EXPORTER_OTLP_COMPRESSION: "gzip",
+  });
   expect((await it.run()).exits(0).stderr).not.toContain("spans");
-  expect(otel.posts).toMatchObject(Array(2).fill({ url: "/own", headers: { "content-type": "application/x-protobuf" } }));
+  expect(otel.posts).toMatchObject(
+    Array(2).fill({ url: "/own", headers: { "content-type": "application/x-protobuf" } }),
+  );
   expect(gunzipSync(otel.posts[1].body).includes("invoke_agent lawful")).toBe(true);
 });
 
@@ -142,7 +174,8 @@ test("no collector and no variable can fail a run or hold its exit", async () =>
   const it = await project(() => say("Done."));
   const [hanging, down] = [await collector(() => {}), await collector()];
   down.close();
-  const run = async (env: object) => (await it.start(["run", "go", "--model", MODELS.chat], env).done).exits(0).stderr;
+  const run = async (env: object) =>
+    (await it.start(["run", "go", "--model", MODELS.chat], env).done).exits(0).stderr;
   // With this timeout, a process that waited for the collector would outlast the test.
   const patient = { ...hanging.env, OTEL_EXPORTER_OTLP_TIMEOUT: "3600000" };
   expect(await run({ ...patient, OTEL_SDK_DISABLED: "true" })).not.toContain("spans");
@@ -167,17 +200,26 @@ test("no collector and no variable can fail a run or hold its exit", async () =>
 test("a server traces its sessions", async () => {
   const it = await project([say("One."), say("Two.")]);
   const otel = await collector();
-  const server = it.start(["serve", "--model", MODELS.chat, "--port", "0", "--json"], { ...otel.env, LAWFUL_API_KEY: "k".repeat(40) });
+  const server = it.start(["serve", "--model", MODELS.chat, "--port", "0", "--json"], {
+    ...otel.env,
+    LAWFUL_API_KEY: "k".repeat(40),
+  });
   await until("it listens", () => server.seen.stdout.includes("http://"));
   const [url] = /http:\/\/[\d.:]+/.exec(server.seen.stdout);
   const post = async (route: string, body: object) => {
     const headers = { authorization: `Bearer ${"k".repeat(40)}`, "content-type": "application/json" };
-    const response = await fetch(`${url}/v1${route}`, { method: "POST", headers, body: JSON.stringify(body) });
+    const response = await fetch(`${url}/v1${route}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+    });
     expect(response.ok, await response.clone().text()).toBe(true);
     return response.json();
   };
   const { id } = await post("/sessions", {});
-  await post(`/sessions/${id}/messages`, { message: { role: "user", content: [{ type: "text", text: "go" }] } });
+  await post(`/sessions/${id}/messages`, {
+    message: { role: "user", content: [{ type: "text", text: "go" }] },
+  });
   await until("the spans arrive", () => otel.spans().length === 2);
   expect(pathsOf(otel.spans())).toEqual(["invoke_agent lawful", "invoke_agent lawful > chat"]);
 });

@@ -118,7 +118,7 @@ export class EditorSession {
 
   async prompt({ text, images }: Prompt): Promise<PromptResponse> {
     const cancelsBefore = this.#cancels;
-    const result = await this.#session.run(text, ...(images.length > 0 ? [{ images }] : []));
+    const result = await this.#session.run(text, { images });
     await this.#sending;
     const _meta = { lawful: result };
     // The protocol asks for this reason after a cancel, however the turn ended.

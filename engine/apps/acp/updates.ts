@@ -127,10 +127,12 @@ export class Updates {
     return line !== null && NOTED.has(event.type) ? [note(line.text)] : [];
   }
 
-  #userMessage({ message }: EventOf<"input.message">["data"]): SessionUpdate[] {
+  #userMessage({ message, images = [] }: EventOf<"input.message">["data"]): SessionUpdate[] {
     const blocks = message.content.flatMap((part): ContentBlock[] =>
       part.type === "text" ? [{ type: "text", text: part.text }] : [],
     );
+    for (const { media_type, base64 } of images)
+      blocks.push({ type: "image", mimeType: media_type, data: base64 });
     return blocks.map((content) => ({ sessionUpdate: "user_message_chunk", messageId: message.id, content }));
   }
 

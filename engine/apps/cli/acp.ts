@@ -28,6 +28,7 @@ export async function acpCommand(flags: RunFlags): Promise<number> {
   givenLayer(settings);
   const warn = (message: string): void => printStderr(`! ${message}`, "warning");
   if (process.stdin.isTTY) warn("this speaks the Agent Client Protocol, and is for an editor to start");
+  const { write } = process.stdout;
   const input = Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>;
   const acp = new AcpAgent(ndJsonStream(takeStdout(), input), { model: flags.model, settings, warn });
   let exitCode = 0;
@@ -44,6 +45,8 @@ export async function acpCommand(flags: RunFlags): Promise<number> {
     exitCode ||= 1;
   }
   await acp.close();
+  // The exit waits for what stdout still holds.
+  process.stdout.write = write;
   setTimeout(() => process.exit(exitCode), LAST_OUTPUT_MS);
   return exitCode;
 }

@@ -327,6 +327,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   withUiFlags(command("ui", "open a console in the browser: runs, approvals and spending")).action(
     async (flags: UiFlags) => finish(await (await import("./ui.ts")).uiCommand(flags)),
   );
+
   withLawsFlag(
     withSettingFlags(command("acp", "serve an editor by the Agent Client Protocol, on stdio")),
   ).action(async (flags: RunFlags) => finish(await (await import("./acp.ts")).acpCommand(flags)));
