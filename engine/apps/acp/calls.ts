@@ -3,7 +3,8 @@ import path from "node:path";
 import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { clip, oneLine } from "../../base/text.ts";
 import type { JournaledEvent, QuestionJson } from "../../views/events.ts";
-import { renderTerminalOutput, withHiddenShown } from "../../views/terminal.ts";
+import { withHiddenShown } from "../../views/hidden-characters.ts";
+import { renderTerminalOutput } from "../../views/terminal.ts";
 
 export type Call = QuestionJson["tool_call"];
 type Result = Extract<JournaledEvent, { type: "tool.completed" | "job.ended" }>["data"];
