@@ -152,6 +152,7 @@ test("an approval, a job and a crash lose no span, and repeat none", async () =>
       .map(({ attributes: it }) => it["error.type"] ?? it["lawful.status"])
       .sort();
   expect(ends("invoke_agent lawful")).toEqual(["completed", "interrupted", "suspended"]);
+  expect(new Set(spans.map(({ traceId }) => traceId)).size).toBe(1);
   expect(ends("execute_tool bash")).toEqual(["finished", "finished", "interrupted"]);
   expect(spansIn((await it.lawful("export", "main", "--format", "otlp")).lines)).toEqual(spans);
 });

@@ -111,6 +111,8 @@ export class SessionSpans {
   readonly #ended: Span[] = [];
   #setup = { model: "", system: "", tools: new Set<string>() };
   #latestRun: SpanIds | undefined;
+  /** Of the current turn. Its later runs, such as the one after an approval, stay in that trace. */
+  #firstRun: SpanIds | undefined;
   /** A turn's totals include its earlier runs. */
   #earlierEnd: RunEnd["data"] | undefined;
   /** What the model has yet to answer. */
@@ -178,7 +180,8 @@ export class SessionSpans {
       "gen_ai.system_instructions": content?.instructions(this.#setup.system),
       "gen_ai.input.messages": content?.messages(this.#input.filter(({ role }) => role === "user")),
     };
-    this.#latestRun = this.#start("run", `invoke_agent ${agentName}`, attributes, parent());
+    this.#latestRun = this.#start("run", `invoke_agent ${agentName}`, attributes, parent() ?? this.#firstRun);
+    this.#firstRun ??= this.#latestRun;
   }
 
   /** Only jobs outlast a run. */
@@ -304,6 +307,9 @@ export class SessionSpans {
         );
         return;
       case "turn.started":
+        this.#firstRun = undefined;
+        this.#startRun(data.turn_id);
+        return;
       case "turn.resumed":
         this.#startRun(data.turn_id);
         return;
@@ -323,6 +329,7 @@ export class SessionSpans {
       case "session.forked":
         // What a fork finds open is its source's.
         this.#open.clear();
+        this.#firstRun = undefined;
         return;
       case "turn.blocked":
         for (const id of data.calls) this.#end(workKey(id), { "lawful.unfinished": true });
