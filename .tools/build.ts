@@ -33,6 +33,22 @@ const englishOnly: Plugin = {
   },
 };
 
+/**
+ * The MCP SDK's client and server each carry a copy of ajv, to check JSON Schemas. The engine gives them none to check:
+ * its own tools have zod's schemas, and it passes on a server's results as they are.
+ */
+const mcpWithoutAjv: Plugin = {
+  name: "mcp-without-ajv",
+  setup(esbuild) {
+    const contents = `export { default as process } from "node:process";
+      export const CORS_IS_POSSIBLE = false;
+      export class DefaultJsonSchemaValidator {
+        getValidator() { throw new Error("the MCP SDK is bundled without a JSON Schema validator"); }
+      }`;
+    esbuild.onLoad({ filter: /@modelcontextprotocol\/\w+\/dist\/shimsNode\.mjs$/ }, () => ({ contents }));
+  },
+};
+
 /** Leaves out OUTSIDE_RUNNER, and the other commands, each of which engine/apps/cli/ loads on demand. */
 const runOnly: Plugin = {
   name: "run-only",
@@ -114,7 +130,7 @@ const modules = await bundle({
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
   },
-  plugins: [englishOnly, leanPriceList],
+  plugins: [englishOnly, leanPriceList, mcpWithoutAjv],
 });
 
 // The engine's own code keeps its names for stack traces. A file that is nearly all libraries shrinks by a quarter.

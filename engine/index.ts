@@ -23,6 +23,7 @@ export type {
 } from "./features/approvals/types.ts";
 export type { BudgetInfo, LedgerEntry } from "./features/budgets/info.ts";
 export { defineTool, type ToolDefinition } from "./features/calls/define.ts";
+export type { McpLoginOptions, McpLogoutOptions } from "./features/mcp/oauth/login.ts";
 export type { MemoryFileInfo, MemoryInfo } from "./features/memories/info.ts";
 export { type Blueprint, defineBlueprint } from "./features/subagents/blueprints/define.ts";
 export type { BlameLine } from "./session/changes/blame.ts";

@@ -20,7 +20,7 @@ import { sandboxDefault } from "../base/settings/sandbox.ts";
 import { Settings } from "../base/settings/schema.ts";
 import { FILE_TOOLS } from "../features/files/feature.ts";
 import { instructionSections } from "../features/instructions/files.ts";
-import { planServers } from "../features/mcp/plan.ts";
+import { planServers, serversNote } from "../features/mcp/plan.ts";
 import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
@@ -157,6 +157,7 @@ export async function assemblePlan(
     canRunCode(offers) ? defaultSandboxNote(sandbox) : null,
     canRunCode(offers) ? sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap") : null,
     FILE_TOOLS.some(({ spec }) => offers(spec.name)) ? mountsNote(mounts, cwd) : null,
+    hasServers && offers("dyn") ? serversNote(mcp) : null,
     child?.note ?? null,
     policies?.note ?? null,
     skills.section,

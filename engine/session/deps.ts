@@ -29,6 +29,8 @@ export interface Host {
   listener?: (event: SessionEvent) => void;
   /** Gives nothing unless a collector is named. */
   traceOf?(sessionId: string): Promise<SessionTrace | undefined>;
+  /** Tells the operator, unless this engine has said the same before. */
+  warnOnce?(message: string): void;
   /** Its sessions are closed when their turns end, so a subagent's late report must not start another turn. */
   closesAfterTurn?: boolean | undefined;
   /** Its sessions run in a server, so a client may send the results of its own tools. */

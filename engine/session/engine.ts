@@ -149,6 +149,7 @@ export class LocalEngine implements SessionEngine {
       ...(namesCollector(env) && {
         traceOf: async (id: string) => (await this.#openTracer())?.ofSession(id),
       }),
+      warnOnce: (message) => this.#warnOnce(message),
     };
     this.#warn = options.warn;
     this.#notify = options.notify;
@@ -211,6 +212,12 @@ export class LocalEngine implements SessionEngine {
     return committedAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
+  #warnOnce(message: string): void {
+    if (this.#warnedOf.has(message)) return;
+    this.#warnedOf.add(message);
+    this.#warn?.(message);
+  }
+
   /** Warns of each name once, however many sessions the engine opens. */
   #warnOfWithheld(withheld: readonly string[]): void {
     const names = withheld.filter((name) => !this.#warnedOf.has(name));
@@ -229,6 +236,7 @@ export class LocalEngine implements SessionEngine {
       this.#warnOfWithheld(runtime.services.withheldVariables);
       for (const warning of [...(deps.plan.warnings ?? []), ...policyWarnings(deps.plan)])
         this.#warn?.(warning);
+      if (deps.plan.unusedServers) this.#warnOnce(deps.plan.unusedServers);
       for (const notice of deps.plan.notices ?? []) this.#notify?.(notice);
       void runtime.released.then(() => this.#open.delete(runtime));
       return runtime;

@@ -171,7 +171,11 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     ),
     filesFeature(files),
     webFeature({ network: [settings.network].flat() }),
-    mcpFeature(plan.mcp, secrets, kernel.remote),
+    mcpFeature(
+      plan.mcp,
+      { home, env: host.env, secrets, warn: (message) => host.warnOnce?.(message) },
+      kernel.remote,
+    ),
     pythonFeature({ kernel, shell }),
     historyFeature({ sessionId: id, store, lineage: () => views.lineage, folder }),
     budgetsFeature({

@@ -38,6 +38,8 @@ export interface Plan extends ReplyContext {
   mcp: McpPlan;
   /** With it, there are no providers. */
   playback?: Playback | undefined;
+  /** For a new session: that the project lists MCP servers which were not asked for. */
+  unusedServers?: string | null;
   /** The tools and blueprints that are available to its subagents. */
   supplies: ToolSetup["supplies"];
   /** Where its instructions and skills come from. For a subagent in a copy, that is the original directory. */

@@ -9,6 +9,7 @@ import { projectOf } from "../base/project-files.ts";
 import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
 import { givenLayer, mergeLayers, resolveScriptPath, settingsOnDisk } from "../base/settings/layers.ts";
+import { unusedProjectServers } from "../base/settings/mcp-config.ts";
 import { MODEL_LIMITS } from "../base/settings/trust.ts";
 import type { Memories } from "../features/memories/memories.ts";
 import { checkMountsKept, planMounts, withUserStoreAccess } from "../features/memories/plan.ts";
@@ -86,6 +87,7 @@ export async function planNew(
     ...plan,
     warnings: [...files.warnings, ...(plan.warnings ?? [])],
     notices: [...(plan.notices ?? []), ...(await windowNotices(plan.setup.model, plan.settings, env))],
+    unusedServers: unusedProjectServers(cwd, chosen),
   };
 }
 

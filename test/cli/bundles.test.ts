@@ -41,7 +41,7 @@ test("every package that the engine imports is either installed with it or has i
     (name) =>
       !(name in manifest.peerDependencies) && new RegExp(`(from |import\\()"${name}["/]`).test(sources),
   );
-  expect(bundled).toContain("@modelcontextprotocol/sdk");
+  expect(bundled).toContain("@modelcontextprotocol/client");
 
   const [, ...parts] = fs.readFileSync(`${ROOT}/dist/THIRD-PARTY-LICENSES.txt`, "utf8").split(/^={80}\n/m);
   const names = parts.filter((_, index) => index % 2 === 0).map((heading) => heading.split(" ")[0]);

@@ -44,7 +44,7 @@ export const CONTENTS: Record<string, (it: Installation) => void> = {
   "the MCP SDK is bundled with its license, and not installed"(it) {
     assert.doesNotMatch(it.read("package-lock.json"), /node_modules\/@modelcontextprotocol/);
     const notices = it.read(path.join(it.package, "dist/THIRD-PARTY-LICENSES.txt"));
-    assert.match(notices, /^@modelcontextprotocol\/sdk \d/m);
+    assert.match(notices, /^@modelcontextprotocol\/client \d/m);
   },
 
   "nothing of PostgreSQL is installed"(it) {

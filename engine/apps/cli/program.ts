@@ -12,6 +12,7 @@ import type { DoctorFlags } from "./doctor.ts";
 import { type FilterFlags, withFilterFlags } from "./filter-flags.ts";
 import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
+import { addMcpCommands } from "./mcp-commands.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
 import type { PruneFlags } from "./prune.ts";
 import { type ReceiptFlags, withReceiptFlags } from "./receipt-flags.ts";
@@ -44,13 +45,21 @@ function insteadOfAudit(flags: string, description: string): Option {
   return new Option(flags, description).conflicts(["head", "set", "laws", "html"]);
 }
 
-function withSettingFlags(command: Command): Command {
+function withLayerFlags(command: Command): Command {
   return command
-    .option(
+    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"))
+    .addOption(
+      repeatable("--mcp-config <file>", "MCP servers, as Claude Code and Cursor list them; can be repeated"),
+    );
+}
+
+function withSettingFlags(command: Command): Command {
+  return withLayerFlags(
+    command.option(
       "--model <model>",
       "PROVIDER/NAME, such as anthropic/NAME, openai/NAME, ollama/NAME or compat/NAME; or script/FILE",
-    )
-    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"));
+    ),
+  );
 }
 
 function withRunFlags(command: Command): Command {
@@ -335,6 +344,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   withWorkerFlags(command("worker", "run the sessions of the servers that share a database")).action(
     async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).workerCommand(flags)),
   );
+
+  const mcp = withRunFlags(command("mcp", "take tasks from another agent, as an MCP server on stdio"));
+  addMcpCommands(mcp, (name, description) => withLayerFlags(printingCommand(mcp, name, description)), finish);
 
   addApprovalCommands(command, finish);
   addUpkeepCommands(program, finish);

@@ -4,6 +4,7 @@ import { badInput, LawfulError } from "../../base/errors.ts";
 import { readJsonc } from "../../base/jsonc.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { layerOfFlags, mergeLayers } from "../../base/settings/layers.ts";
+import { mcpConfigLayer } from "../../base/settings/mcp-config.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
@@ -24,6 +25,7 @@ export interface RunFlags {
   model?: string;
   set?: string[];
   laws?: string[];
+  mcpConfig?: string[];
   json?: boolean;
   name?: string;
   cwd?: string;
@@ -46,8 +48,20 @@ function currentDirectory(): string {
   }
 }
 
+function warn(message: string): void {
+  printStderr(`! ${message}`, "warning");
+}
+
+/** The files of --mcp-config, under `layer`. */
+export function withMcpConfig(
+  { mcpConfig = [], cwd = "." }: Pick<RunFlags, "mcpConfig" | "cwd">,
+  layer: Layer,
+): Layer {
+  return [...mcpConfig.map((file) => mcpConfigLayer(file, cwd, warn)), layer].reduce(mergeLayers);
+}
+
 export function settingsOf(flags: RunFlags): Layer {
-  const layer = mergeLayers(layerOfFlags(flags.set ?? []), { laws: flags.laws });
+  const layer = mergeLayers(withMcpConfig(flags, layerOfFlags(flags.set ?? [])), { laws: flags.laws });
   const budget = budgetOfFlags("--budget-", flags.budgetLimit, flags.budgetSoftLimit);
   const settings = {
     ...layer,
@@ -68,7 +82,6 @@ async function runLocally(
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
   const progress = new RunDisplay();
-  const warn = (message: string): void => printStderr(`! ${message}`, "warning");
   const engine = new LocalEngine({
     listener: flags.json ? printEvent : progress.see,
     closesAfterTurn: true,

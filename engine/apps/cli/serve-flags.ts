@@ -11,6 +11,7 @@ export interface ServeFlags extends ServerLimits {
   systemPrompt?: string;
   set?: string[];
   laws?: string[];
+  mcpConfig?: string[];
   json?: boolean;
 }
 

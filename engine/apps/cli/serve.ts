@@ -3,46 +3,17 @@ import path from "node:path";
 import { inspect } from "node:util";
 import { badInput } from "../../base/errors.ts";
 import { keepHomePrivate, resolveHome } from "../../base/home.ts";
-import type { Layer } from "../../base/settings/check.ts";
-import {
-  givenLayer,
-  layerOfFlags,
-  layersOnDisk,
-  mergeLayers,
-  resolveScriptPath,
-} from "../../base/settings/layers.ts";
-import { assemblePlan } from "../../session/assemble.ts";
+import { layerOfFlags } from "../../base/settings/layers.ts";
 import { loadPolicyFiles } from "../../session/policies.ts";
 import { openDaemon } from "../server/daemon.ts";
-import type { ServerDeps } from "../server/deps.ts";
 import { tcpOf } from "../server/http/api-key.ts";
 import { listen } from "../server/http/listen.ts";
 import { defaultSocket } from "../server/http/socket-path.ts";
 import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./daemon-process.ts";
+import { checkedDefaults } from "./defaults.ts";
 import { print, printJson } from "./output.ts";
+import { withMcpConfig } from "./run.ts";
 import type { ServeFlags } from "./serve-flags.ts";
-
-/**
- * Checks --model and --set at startup, rather than at the first request. The model is undefined only if the
- * home's settings name none either. The home must exist.
- */
-async function checkedDefaults(
-  asked: { model: string | undefined; settings: Layer },
-  home: string,
-  env: NodeJS.ProcessEnv,
-): Promise<ServerDeps["defaults"]> {
-  const settings = givenLayer(asked.settings);
-  // Whether these two suit a session depends on its directory.
-  const { transport, verify: _verify, ...chosen } = mergeLayers(layersOnDisk(home, home), settings);
-  if (transport) chosen.sandbox = "off";
-  const named = asked.model ?? chosen.model;
-  if (typeof named !== "string") return { model: undefined, settings };
-
-  const model = resolveScriptPath(named, ".");
-  const plan = await assemblePlan({ model, cwd: home, chosen, mounts: [], vault: new Map() }, {}, env, null);
-  for (const provider of plan.providers.values()) provider.close();
-  return { model, settings };
-}
 
 /** With a database, any number of servers may share a home, and the command line looks for none of them. */
 function socketFor(home: string, env: NodeJS.ProcessEnv): string {
@@ -55,7 +26,7 @@ export async function serveCommand(flags: ServeFlags): Promise<number> {
   const { idleMs, maxSessions, maxConnections, maxBodyBytes, maxRate, requestMs } = flags;
   const signalled = firstSignal();
   const tcp = tcpOf(flags, env);
-  const settings = layerOfFlags(flags.set ?? []);
+  const settings = withMcpConfig(flags, layerOfFlags(flags.set ?? []));
   if (flags.socket === "") throw badInput("--socket is empty; give a path, or leave it out");
 
   growHeapSlowly();

@@ -8,6 +8,7 @@ import type { ReceiptEnvelope } from "../../audit/receipt/envelope.ts";
 import type { SessionAudit } from "../../audit/replay-all.ts";
 import type { Rerun, RerunOptions } from "../../audit/rerun/rerun.ts";
 import { checkOptionNames } from "../../base/options.ts";
+import type { McpLoginOptions, McpLogoutOptions } from "../../features/mcp/oauth/login.ts";
 import type { BlameLine } from "../../session/changes/blame.ts";
 import type { Diff } from "../../session/changes/library.ts";
 import type { DiffOptions } from "../../session/changes/read.ts";
@@ -35,6 +36,10 @@ export interface Engine extends SessionEngine {
   /** The lines of `lawful export`, each with its line break. */
   exportSession(session: string, options?: ExportSessionOptions): AsyncIterable<string>;
   importSession(file: string, options?: ImportSessionOptions): Promise<ImportedSession>;
+  /** Signs in to a remote MCP server, by its name in `mcpServers`. Resolves once the user has finished in the browser. */
+  mcpLogin(server: string, options: McpLoginOptions): Promise<void>;
+  /** Removes its tokens from the home. False if there were none. */
+  mcpLogout(server: string, options?: McpLogoutOptions): Promise<boolean>;
 }
 
 class LibraryEngine extends LocalEngine implements Engine {
@@ -79,6 +84,14 @@ class LibraryEngine extends LocalEngine implements Engine {
 
   async importSession(file: string, options: ImportSessionOptions = {}): Promise<ImportedSession> {
     return (await import("./transfer.ts")).auditAndImport(this, file, options);
+  }
+
+  async mcpLogin(server: string, options: McpLoginOptions): Promise<void> {
+    return (await import("../../features/mcp/oauth/login.ts")).mcpLogin(server, options, this.host);
+  }
+
+  async mcpLogout(server: string, options: McpLogoutOptions = {}): Promise<boolean> {
+    return (await import("../../features/mcp/oauth/login.ts")).mcpLogout(server, options, this.host);
   }
 }
 

@@ -5,7 +5,7 @@ import type { ServerEntry } from "../settings/mcp.ts";
 import { type Credential, credentialsOf, isCredentialName, looksRandom } from "./credentials.ts";
 import { isReference } from "./vault.ts";
 
-const ONLY_VARIABLES = /^((bearer|basic|token) +)?(\$\{[A-Za-z_]\w*\})*$/i;
+const ONLY_VARIABLES = /^((bearer|basic|token) +)?(\$\{(env:)?[A-Za-z_]\w*\})*$/i;
 const FLAG = /^(-[a-zA-Z]|--[a-z][a-z-]*)$/;
 const PACKAGE = /^(@[a-z0-9-]+\/[a-z0-9.-]+|[a-z-]*mcp[a-z-]*)(@(latest|[\d.]+))?$/;
 const PLAIN_URL = /^https?:\/\/[\w.:-]+(\/(api|v\d+|mcp|sse))*\/?$/;
@@ -54,7 +54,7 @@ interface SealOptions {
 
 /** The entry as it is journaled. Any literal may be a secret, so only what is plainly none is left as written. */
 export function sealServer(entry: ServerEntry, { cwd, holdsSecret, refer }: SealOptions): ServerEntry {
-  const { command, args, env, url, headers } = entry;
+  const { command, args, env, url, headers, oauth } = entry;
   // The journal would mask a known secret, and the server could not be started from it again.
   const seal = (value: string, isPlain = false): string =>
     isReference(value) || ONLY_VARIABLES.test(value) || (isPlain && !holdsSecret(value))
@@ -73,5 +73,6 @@ export function sealServer(entry: ServerEntry, { cwd, holdsSecret, refer }: Seal
     ...(env && { env: mapValues(env, (value) => seal(value)) }),
     ...(url && { url: seal(url, isPlainUrl(url)) }),
     ...(headers && { headers: mapValues(headers, (value) => seal(value)) }),
+    ...(oauth?.clientSecret && { oauth: { ...oauth, clientSecret: seal(oauth.clientSecret) } }),
   };
 }

@@ -28,6 +28,15 @@ const ServerEntry = z.strictObject({
     .record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), text)
     .optional()
     .describe('an object of header names and strings, such as {"X-Team": "docs"}'),
+  oauth: z
+    .strictObject({
+      clientId: text.min(1).optional(),
+      clientSecret: text.min(1).optional(),
+      callbackPort: z.int().min(1).max(65_535).optional(),
+      scopes: text.min(1).optional(),
+    })
+    .optional()
+    .describe("an object with clientId, clientSecret, callbackPort and scopes, each optional"),
   disabled: z.boolean().optional().describe("true or false"),
 });
 export type ServerEntry = z.output<typeof ServerEntry>;
@@ -37,10 +46,10 @@ export type McpServers = z.output<typeof McpServers>;
 
 type Kind = "stdio" | "http";
 
-function kindsOf({ type, command, args, env, cwd, url, headers }: ServerEntry): Kind[] {
+function kindsOf({ type, command, args, env, cwd, url, headers, oauth }: ServerEntry): Kind[] {
   const kinds: Kind[] = [];
   if (type === "stdio" || command || args || env || cwd) kinds.push("stdio");
-  if ((type && type !== "stdio") || url || headers) kinds.push("http");
+  if ((type && type !== "stdio") || url || headers || oauth) kinds.push("http");
   return kinds;
 }
 
@@ -59,7 +68,7 @@ function entryProblem(name: string, value: unknown): string | null {
   if (entry.success) return kindsOf(entry.data).length > 1 ? bothKinds(name) : null;
 
   const [issue] = entry.error.issues;
-  if (issue?.code === "unrecognized_keys") {
+  if (issue?.code === "unrecognized_keys" && issue.path.length === 0) {
     const key = clip(issue.keys[0] ?? "", 30);
     const nearest = closest(key, Object.keys(ServerEntry.shape));
     return `mcpServers.${name} has no setting ${JSON.stringify(key)}; the nearest is "${nearest}"`;

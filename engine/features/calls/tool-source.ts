@@ -12,6 +12,8 @@ export interface Catalog {
   tools: DynamicTool[];
   /** Why the list may not be whole. */
   notes: string[];
+  /** What the source says of itself, on one line. */
+  introduction?: string | null;
 }
 
 /** Tools that are reached through `dyn`. Names here lack the "SOURCE/" that the model writes. */

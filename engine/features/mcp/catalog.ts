@@ -25,6 +25,7 @@ function sizeOf(tool: DynamicTool): number | null {
 export async function collectCatalog(
   server: string,
   fetchPage: (cursor: string | undefined) => Promise<unknown>,
+  isUsable: (tool: DynamicTool) => boolean,
 ): Promise<Catalog> {
   const tools = new Map<string, DynamicTool>();
   const cursors = new Set<string>();
@@ -41,7 +42,7 @@ export async function collectCatalog(
     for (const listed of page.tools) {
       const tool = ListedTool.safeParse(listed).data;
       const size = tool && isCallable(`${server}/${tool.name}`) ? sizeOf(tool) : null;
-      if (tool === undefined || size === null) {
+      if (tool === undefined || size === null || !isUsable(tool)) {
         malformed++;
       } else if (!tools.has(tool.name)) {
         bytes += size;

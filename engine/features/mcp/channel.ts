@@ -1,7 +1,7 @@
 // The interface that the stdio and HTTP transports share, which extends the SDK's.
 
 import * as z from "zod";
-import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema, type Transport } from "./sdk.ts";
+import { type JSONRPCMessage, PARSE_ERROR, parseJSONRPCMessage, type Transport } from "./sdk.ts";
 
 export interface Channel extends Transport {
   /** Why it accepts no new requests, or null while it works. */
@@ -12,19 +12,21 @@ export interface Channel extends Transport {
   end(force: AbortSignal): Promise<void>;
 }
 
-const ResponseLike = z.object({ jsonrpc: z.string(), id: z.int(), method: z.never().optional() });
+const ResponseLike = z.object({
+  jsonrpc: z.string(),
+  id: z.int().or(z.string()),
+  method: z.never().optional(),
+});
 
 /** Null for other text, such as a log line. A malformed response becomes an error, or its request would hang. */
 export function parseMessage(text: string): JSONRPCMessage | null {
   let value: unknown;
   try {
     value = JSON.parse(text);
+    return parseJSONRPCMessage(value);
   } catch {
-    return null;
+    const id = ResponseLike.safeParse(value).data?.id;
+    const error = { code: PARSE_ERROR, message: "the server's answer is malformed" };
+    return id === undefined ? null : { jsonrpc: "2.0", id, error };
   }
-  const message = JSONRPCMessageSchema.safeParse(value).data;
-  if (message !== undefined) return message;
-  const id = ResponseLike.safeParse(value).data?.id;
-  const error = { code: ErrorCode.ParseError, message: "the server's answer is malformed" };
-  return id === undefined ? null : { jsonrpc: "2.0", id, error };
 }

@@ -1,5 +1,6 @@
 // One connection to a server, from its handshake until it closes. It loads the SDK, so it is imported on first use.
 
+import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
@@ -9,18 +10,35 @@ import { checkedArguments } from "../calls/arguments.ts";
 import type { Catalog, DynamicTool } from "../calls/tool-source.ts";
 import { collectCatalog } from "./catalog.ts";
 import type { Channel } from "./channel.ts";
-import { CONNECT_TIMEOUT_MS, LIST_TIMEOUT_MS, NO_TIMEOUT_MS } from "./limits.ts";
+import { hasValidHeaders } from "./headers.ts";
+import { RefusedRequest } from "./http-body.ts";
+import { CONNECT_TIMEOUT_MS, LIST_TIMEOUT_MS, MAX_INSTRUCTIONS_LENGTH, NO_TIMEOUT_MS } from "./limits.ts";
+import type { LoginContext } from "./oauth/tokens.ts";
 import type { ServerPlan } from "./plan.ts";
 import { reportResult } from "./result.ts";
-import { Client, ErrorCode, McpError, ResultSchema } from "./sdk.ts";
+import { Client, ProtocolError, SdkError, SdkErrorCode, UnsupportedProtocolVersionError } from "./sdk.ts";
 
 const MAX_CAUSE_LENGTH = 1000;
 const MAX_STDERR_LENGTH = 1000;
 
-export async function createChannel({ target }: ServerPlan): Promise<Channel> {
-  return target.kind === "stdio"
-    ? new (await import("./stdio.ts")).StdioChannel(target)
-    : new (await import("./http.ts")).HttpChannel(target);
+const MAX_TITLE_LENGTH = 100;
+
+/** Results are parsed part by part elsewhere, so that one malformed part does not lose the rest. */
+const AnyResult = z.looseObject({});
+
+/** How a connection begins. Revision 2026-07-28 replaced `initialize` with `server/discover`. */
+export type Handshake = "initialize" | "discover";
+
+/** The server is there, and has refused this handshake. */
+export class RefusedHandshake extends Error {}
+
+export async function createChannel({ name, target }: ServerPlan, logins: LoginContext): Promise<Channel> {
+  if (target.kind === "stdio") return new (await import("./stdio.ts")).StdioChannel(target);
+  const [{ HttpChannel }, { Tokens }] = await Promise.all([import("./http.ts"), import("./oauth/tokens.ts")]);
+  return new HttpChannel(
+    target,
+    "authorization" in target.headers ? null : new Tokens(name, target.url, logins),
+  );
 }
 
 export class McpConnection {
@@ -61,9 +79,30 @@ export class McpConnection {
     });
   }
 
-  async #request(request: Parameters<Client["request"]>[0], options: Parameters<Client["request"]>[2]) {
+  async #request(send: (client: Client) => Promise<unknown>): Promise<unknown> {
     if (this.#client.transport === undefined) throw this.#closedError();
-    return this.#unlessClosed(this.#client.request(request, ResultSchema, options));
+    return this.#unlessClosed(send(this.#client));
+  }
+
+  /** Whether arguments are repeated in HTTP headers. */
+  get #mirrorsArguments(): boolean {
+    return this.#client.getProtocolEra() === "modern" && this.#channel.hasPerRequestStream === true;
+  }
+
+  /** What the server says of itself, as JSON, so that it cannot pose as the engine's own text. Null if nothing. */
+  get introduction(): string | null {
+    const shown = (text = "", length: number): string | undefined =>
+      clip(this.#mask(text).trim(), length) || undefined;
+    const info = this.#client.getServerVersion();
+    const instructions = shown(this.#client.getInstructions(), MAX_INSTRUCTIONS_LENGTH);
+    const name = shown(info?.name, MAX_TITLE_LENGTH);
+    return name || instructions
+      ? JSON.stringify({ name, title: shown(info?.title, MAX_TITLE_LENGTH), instructions })
+      : null;
+  }
+
+  get hasInstructions(): boolean {
+    return Boolean(this.#client.getInstructions()?.trim());
   }
 
   /** Secrets are masked before the text is cut, since half of a secret would not be recognized. */
@@ -75,15 +114,24 @@ export class McpConnection {
     return new Error(`The server ${this.#name} ${what}: ${cause}.${advice}${quoted}`);
   }
 
-  async open(): Promise<void> {
+  async open(handshake: Handshake): Promise<void> {
+    this.#client.setVersionNegotiation({
+      mode: handshake === "initialize" ? "legacy" : { pin: "2026-07-28" },
+    });
     // The protocol forbids cancelling the handshake, so on a timeout the channel is closed instead.
     try {
-      const handshake = this.#client.connect(this.#channel, { timeout: NO_TIMEOUT_MS });
-      if ((await waitAtMost(CONNECT_TIMEOUT_MS, this.#unlessClosed(handshake))) === TIMED_OUT)
+      const connecting = this.#client.connect(this.#channel, { timeout: NO_TIMEOUT_MS });
+      if ((await waitAtMost(CONNECT_TIMEOUT_MS, this.#unlessClosed(connecting))) === TIMED_OUT)
         throw new Error(`it gave no answer in ${CONNECT_TIMEOUT_MS / 1000} s`);
     } catch (error) {
       await this.#channel.close();
-      throw this.#failure("did not start", error);
+      const failure = this.#failure("did not start", error);
+      const isRefusal = error instanceof ProtocolError || error instanceof RefusedRequest;
+      // In answer to `server/discover`, this one names the revisions that it speaks, which the user should read.
+      const isFinal = handshake === "discover" && error instanceof UnsupportedProtocolVersionError;
+      throw (isRefusal || handshake === "discover") && !isFinal
+        ? new RefusedHandshake(failure.message)
+        : failure;
     }
   }
 
@@ -92,18 +140,19 @@ export class McpConnection {
     const deadline = performance.now() + LIST_TIMEOUT_MS;
     // The SDK's listTools would refuse the whole list for one bad schema.
     const fetchPage = (cursor: string | undefined): Promise<unknown> =>
-      this.#request(
-        { method: "tools/list", params: { cursor } },
-        {
+      this.#request((client) =>
+        client.request({ method: "tools/list", params: { cursor } }, AnyResult, {
           timeout: Math.max(1, deadline - performance.now()),
-        },
+        }),
       );
+    const isUsable = (tool: DynamicTool): boolean =>
+      !this.#mirrorsArguments || hasValidHeaders(tool.inputSchema);
     try {
-      const catalog = await collectCatalog(this.#name, fetchPage);
+      const catalog = await collectCatalog(this.#name, fetchPage, isUsable);
       this.#listed = new Map(catalog.tools.map(({ name, inputSchema }) => [name, inputSchema]));
       return catalog;
     } catch (error) {
-      const timedOut = error instanceof McpError && error.code === ErrorCode.RequestTimeout;
+      const timedOut = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
       throw this.#failure(
         "did not list its tools",
         timedOut ? `it took over ${LIST_TIMEOUT_MS / 1000} s` : error,
@@ -119,15 +168,19 @@ export class McpConnection {
 
   async call(name: string, given: Record<string, unknown>, context: WorkContext): Promise<void> {
     const { signal } = context;
-    const input = checkedArguments({ schema: this.#listed.get(name) ?? {}, readOnly: false }, given, context);
-    const request = { method: "tools/call", params: { name, arguments: input } } as const;
-    const result = await this.#request(request, { signal, timeout: NO_TIMEOUT_MS }).catch(
-      (error: unknown) => {
-        if (signal.aborted) throw new Error("The call was stopped, and the server was told to cancel it.");
-        const advice = " The call may have taken effect, and was not repeated. The next call connects again.";
-        throw this.#failure("failed the call", error, this.isUsable ? "" : advice);
-      },
-    );
+    const schema = this.#listed.get(name) ?? {};
+    const params = { name, arguments: checkedArguments({ schema, readOnly: false }, given, context) };
+    const options = { signal, timeout: NO_TIMEOUT_MS };
+    const toolDefinition = { name, inputSchema: { ...schema, type: "object" as const } };
+    const send = (client: Client): Promise<unknown> =>
+      this.#mirrorsArguments
+        ? client.callTool(params, { ...options, toolDefinition })
+        : client.request({ method: "tools/call", params }, AnyResult, options);
+    const result = await this.#request(send).catch((error: unknown) => {
+      if (signal.aborted) throw new Error("The call was stopped, and the server was told to cancel it.");
+      const advice = " The call may have taken effect, and was not repeated. The next call connects again.";
+      throw this.#failure("failed the call", error, this.isUsable ? "" : advice);
+    });
     reportResult(result, context);
   }
 }

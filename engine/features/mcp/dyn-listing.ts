@@ -13,7 +13,7 @@ const SHORTENED =
   'Not all fits. For a tool\'s description and input schema, give its name followed by "*". "SERVER/" lists one server.';
 
 interface Listing {
-  /** One line for each source. */
+  /** One or two lines for each source. */
   summaries: string[];
   /** Under their full names. */
   tools: DynamicTool[];
@@ -25,9 +25,12 @@ function byCodeUnits(a: string, b: string): number {
 
 async function listSource([server, source]: [string, ToolSource]): Promise<Listing> {
   try {
-    const { tools, notes } = await source.list();
+    const { tools, notes, introduction } = await source.list();
     return {
-      summaries: [[`${server}/ has ${counted(tools.length, "tool")}`, ...notes].join("; ")],
+      summaries: [
+        [`${server}/ has ${counted(tools.length, "tool")}`, ...notes].join("; "),
+        ...(introduction ? [`${server}/ says of itself: ${introduction}`] : []),
+      ],
       tools: tools.map((tool) => ({ ...tool, name: `${server}/${tool.name}` })),
     };
   } catch (error) {

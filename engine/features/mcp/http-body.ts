@@ -7,6 +7,9 @@ type Body = AsyncIterable<Buffer>;
 /** The server answered, so resuming the stream would not help. */
 export class BadResponse extends Error {}
 
+/** A status from 400 to 499 that is not about signing in. */
+export class RefusedRequest extends BadResponse {}
+
 /** Where to resume an event stream, and how long the server asks the client to wait first. */
 export interface ResumePoint {
   lastEventId: string | null;

@@ -1,12 +1,15 @@
 // A server over streamable HTTP. With the SDK's own transport, a message has no size limit, and a call whose
 // stream is lost waits for ever.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
+import { type Dispatcher, request } from "undici";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { type Channel, parseMessage } from "./channel.ts";
-import { BadResponse, type ResumePoint, readEvents, readText } from "./http-body.ts";
+import { routingHeaders } from "./headers.ts";
+import { BadResponse, RefusedRequest, type ResumePoint, readEvents, readText } from "./http-body.ts";
+import { dispatcherFor } from "./oauth/fetch.ts";
+import type { Tokens } from "./oauth/tokens.ts";
 import type { HttpTarget } from "./plan.ts";
-import type { JSONRPCMessage, RequestId } from "./sdk.ts";
+import type { JSONRPCMessage, RequestId, TransportSendOptions } from "./sdk.ts";
 
 const MAX_REDIRECTS = 5;
 const MAX_EXCHANGES = 256;
@@ -35,16 +38,20 @@ export class HttpChannel implements Channel {
   onclose?: () => void;
   failure: string | null = null;
   readonly stderr = "";
+  /** Since revision 2026-07-28, a request is cancelled by closing its stream. */
+  readonly hasPerRequestStream = true;
   readonly #target: HttpTarget;
+  /** Null if the settings give an Authorization of their own. */
+  readonly #tokens: Tokens | null;
   readonly #agent: Dispatcher;
   readonly #exchanges = new Set<Exchange>();
   readonly #sessionHeaders: { "mcp-session-id"?: string; "mcp-protocol-version"?: string } = {};
   #ending: Promise<void> | undefined;
 
-  constructor(target: HttpTarget) {
-    const { proxy } = target;
+  constructor(target: HttpTarget, tokens: Tokens | null) {
+    this.#tokens = tokens;
     this.#target = target;
-    this.#agent = proxy === null ? new Agent() : new ProxyAgent({ uri: proxy.href, proxyTunnel: false });
+    this.#agent = dispatcherFor(target.proxy);
   }
 
   async start(): Promise<void> {}
@@ -54,14 +61,15 @@ export class HttpChannel implements Channel {
   }
 
   /** For a request, it resolves once the answer is delivered, so that a lost answer fails the request. */
-  async send(message: JSONRPCMessage): Promise<void> {
+  async send(message: JSONRPCMessage, { headers, requestSignal }: TransportSendOptions = {}): Promise<void> {
     if (this.#exchanges.size >= MAX_EXCHANGES) throw new Error(`${MAX_EXCHANGES} requests to it are open`);
     if ("method" in message && message.method === "notifications/cancelled") {
       for (const { id, stop } of this.#exchanges) if (id === message.params?.requestId) stop.abort();
     }
     const id = "method" in message && "id" in message ? message.id : undefined;
     const stop = new AbortController();
-    const exchange = { id, stop, done: this.#post(message, id, stop.signal) };
+    requestSignal?.addEventListener("abort", () => stop.abort());
+    const exchange = { id, stop, done: this.#post(message, id, stop.signal, headers) };
     this.#exchanges.add(exchange);
     try {
       await exchange.done;
@@ -76,8 +84,13 @@ export class HttpChannel implements Channel {
     }
   }
 
-  async #post(message: JSONRPCMessage, id: RequestId | undefined, signal: AbortSignal): Promise<void> {
-    const headers = { "content-type": "application/json" };
+  async #post(
+    message: JSONRPCMessage,
+    id: RequestId | undefined,
+    signal: AbortSignal,
+    mirrored: Readonly<Record<string, string>> = {},
+  ): Promise<void> {
+    const headers = { ...mirrored, ...routingHeaders(message), "content-type": "application/json" };
     let response = await this.#request({ method: "POST", signal, headers, body: JSON.stringify(message) });
     if (id === undefined) return void response.body.dump().catch(() => {});
 
@@ -114,15 +127,30 @@ export class HttpChannel implements Channel {
     return false;
   }
 
-  async #request(outgoing: HttpRequest, url = this.#target.url, redirects = 0): Promise<Response> {
+  #send(outgoing: HttpRequest, url: URL, token: string | undefined): Promise<Response> {
     const headers = {
       ...this.#target.headers,
+      ...(token !== undefined && { authorization: `Bearer ${token}` }),
       ...this.#sessionHeaders,
       accept: "application/json, text/event-stream",
       ...outgoing.headers,
     };
     const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
-    const response = await request(url, { ...outgoing, ...noTimeouts, headers, dispatcher: this.#agent });
+    return request(url, { ...outgoing, ...noTimeouts, headers, dispatcher: this.#agent });
+  }
+
+  /** A request that gets a 401 has not been acted on, so it is sent once more with a new token. */
+  async #sendSignedIn(outgoing: HttpRequest, url: URL): Promise<Response> {
+    const token = await this.#tokens?.current();
+    const response = await this.#send(outgoing, url, token);
+    const renewed = response.statusCode === 401 ? await this.#tokens?.replace(token) : undefined;
+    if (renewed === undefined) return response;
+    void response.body.dump().catch(() => {});
+    return this.#send(outgoing, url, renewed);
+  }
+
+  async #request(outgoing: HttpRequest, url = this.#target.url, redirects = 0): Promise<Response> {
+    const response = await this.#sendSignedIn(outgoing, url);
     const { statusCode: status, headers: responseHeaders } = response;
     if (status < 300) {
       const session = responseHeaders["mcp-session-id"];
@@ -141,7 +169,15 @@ export class HttpChannel implements Channel {
     // 404 is how a server should say that it has forgotten a session, and 400 is how many do.
     if ((status === 404 || status === 400) && this.#sessionHeaders["mcp-session-id"] !== undefined)
       this.failure ??= `it has ended the connection's session (HTTP ${status})`;
-    throw new BadResponse(`it responseHeaders HTTP ${status} ${text}`.trim());
+    const challenge = responseHeaders["www-authenticate"];
+    // Without a challenge, a server that is sent headers has more likely refused a key in one of them.
+    const maySignIn = challenge !== undefined || Object.keys(this.#target.headers).length === 0;
+    const advice = maySignIn && this.#tokens?.advice(status, challenge);
+    const answer = `it answered HTTP ${status} ${text}`.trim();
+    if (advice) throw new BadResponse(`${advice}; ${answer}`);
+    throw status >= 400 && status < 500 && status !== 401
+      ? new RefusedRequest(answer)
+      : new BadResponse(answer);
   }
 
   close(): Promise<void> {

@@ -12,3 +12,10 @@ export const TOO_LARGE = `it sent a message of more than ${MAX_MESSAGE_BYTES / 2
 
 /** The SDK gives every request a timer. This is the longest that Node allows: nearly 25 days. */
 export const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Of what a server says about itself. */
+export const MAX_INSTRUCTIONS_LENGTH = 4000;
+/** For each request of a sign-in or a refresh. */
+export const OAUTH_REQUEST_MS = 30_000;
+/** For the user, in the browser. */
+export const LOGIN_WAIT_MS = 5 * 60_000;

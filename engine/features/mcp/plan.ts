@@ -8,6 +8,7 @@ import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import { enabledServers, type McpServers, type ServerEntry } from "../../base/settings/mcp.ts";
+import { expandVariables } from "./variables.ts";
 
 /** The only variables that a stdio server inherits from the engine. */
 const INHERITED_VARIABLES = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
@@ -26,6 +27,7 @@ export interface HttpTarget {
   url: URL;
   headers: Record<string, string>;
   proxy: URL | null;
+  oauth: NonNullable<ServerEntry["oauth"]>;
 }
 
 export interface ServerPlan {
@@ -66,15 +68,15 @@ class ServerPlanner {
   }
 
   #expand(part: string, given: string, valueName = ""): string {
-    const { env, vault } = this.#context;
+    const { env, cwd, vault } = this.#context;
     const template = isReference(given) ? vault.get(given) : given;
     if (template === undefined) this.#refuse(part, "is no longer in the session's folder; give it again");
 
-    const value = template.replace(/\$\{([A-Za-z_]\w*)\}/g, (_, variable: string) => {
-      const found = env[variable];
-      if (typeof found !== "string") this.#refuse(part, `needs the variable ${variable}; set it`);
-      this.#credentials.push(...credentialsOf(variable, found));
-      return found;
+    const value = expandVariables(template, {
+      env,
+      cwd,
+      onVariable: (name, found) => this.#credentials.push(...credentialsOf(name, found)),
+      refuse: (problem) => this.#refuse(part, problem),
     });
     this.#credentials.push(...credentialsOf(valueName, value));
     return value;
@@ -126,7 +128,16 @@ class ServerPlanner {
         this.#refuse(`headers.${name}`, "holds a line break or a character outside ASCII; correct it");
       headers[name.toLowerCase()] = value.trim();
     }
-    return { kind: "http", url, headers, proxy: proxyFor(url, this.#context.env) };
+    return { kind: "http", url, headers, proxy: proxyFor(url, this.#context.env), oauth: this.#oauth(entry) };
+  }
+
+  #oauth({ oauth = {} }: ServerEntry): HttpTarget["oauth"] {
+    const { clientId, clientSecret } = oauth;
+    return {
+      ...oauth,
+      clientId: clientId && this.#expand("oauth.clientId", clientId),
+      clientSecret: clientSecret && this.#expand("oauth.clientSecret", clientSecret, "clientSecret"),
+    };
   }
 
   plan(entry: ServerEntry): ServerPlan {
@@ -153,4 +164,14 @@ export function planServers(setting: McpServers, context: PlanContext): McpPlan 
     sealServer(entry, { cwd: context.cwd, holdsSecret, refer }),
   );
   return { servers, vault, journaled };
+}
+
+/** For the system prompt. It has only the user's names for them, since no server starts before it is used. */
+export function serversNote({ servers }: Pick<McpPlan, "servers">): string | null {
+  if (servers.length === 0) return null;
+  const names = servers
+    .map(({ name }) => JSON.stringify(name))
+    .sort()
+    .join(", ");
+  return `These MCP servers are reached through dyn: ${names}. List one as "SERVER/" for its instructions and its tools.`;
 }

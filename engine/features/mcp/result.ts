@@ -1,8 +1,14 @@
 // Reports a tool's result. Each part is parsed separately, so a malformed one does not lose the rest.
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
+import { parseJson } from "../../base/parse-json.ts";
+import { isLayer } from "../../base/settings/check.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import type { WorkContext } from "../../core/tool.ts";
 import { showImage } from "../files/read/image.ts";
+
+/** A shorter text costs less to repeat than to refer to. */
+const SHORTEST_REPEAT = 64;
 
 const label = z
   .string()
@@ -62,11 +68,41 @@ function textOf(part: Part | null, context: WorkContext): string {
   }
 }
 
+function payloadOf(part: Part | null): string | undefined {
+  if (part === null || part.type === "resource_link") return undefined;
+  if (part.type === "resource") return part.resource.text ?? part.resource.blob;
+  return part.type === "text" ? part.text : part.data;
+}
+
+/** Servers are asked to repeat their data as text, and SDKs wrap a bare value in an object with one key. */
+function isRepeated(data: unknown, payloads: readonly string[]): boolean {
+  const values = isLayer(data) && Object.keys(data).length === 1 ? Object.values(data) : [];
+  const isWrapped = isLayer(data) && ("result" in data || "content" in data);
+  const forms = isWrapped ? [data, ...values] : [data];
+  return payloads.some((text) =>
+    forms.some((form) => form === text || isDeepStrictEqual(form, parseJson(text))),
+  );
+}
+
+/** The structured content, without the texts and images that the other parts have given. Null if nothing is left. */
+function structuredText(data: unknown, content: readonly (Part | null)[]): string | null {
+  const payloads = content.flatMap((part) => payloadOf(part) ?? []);
+  const long = new Set(payloads.filter((payload) => payload.length >= SHORTEST_REPEAT));
+  const isGiven = (value: unknown): boolean =>
+    typeof value === "string" && long.has(value.replace(/^data:[^,]{0,100};base64,/, ""));
+  try {
+    if (data == null || isRepeated(data, payloads)) return null;
+    return JSON.stringify(data, (_, value: unknown) => (isGiven(value) ? "[given above]" : value));
+  } catch {
+    return "[Structured content that is nested too deeply, not shown.]";
+  }
+}
+
 export function reportResult(result: unknown, context: WorkContext): void {
   const { content, structuredContent, isError } = Result.parse(result);
   const texts = content.map((part) => textOf(part, context));
-  const hasText = content.some((part) => part?.type === "text" && part.text.trim() !== "");
-  if (!hasText && structuredContent != null) texts.push(JSON.stringify(structuredContent));
+  const structured = structuredText(structuredContent, content);
+  if (structured !== null) texts.push(structured);
   context.output(texts.join("\n"));
   if (isError) throw new Error("The tool reported a failure.");
 }

@@ -1,12 +1,25 @@
 // The parts of the MCP SDK that the engine uses. The build keeps this module out of dist/runner.cjs, so every
 // value from the SDK must be imported through it.
-export { Client } from "@modelcontextprotocol/sdk/client/index.js";
-export type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 export {
-  ErrorCode,
+  auth,
+  Client,
+  extractWWWAuthenticateParams,
+  type FetchLike,
   type JSONRPCMessage,
-  JSONRPCMessageSchema,
-  McpError,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  OAuthError,
+  PARSE_ERROR,
+  PROTOCOL_VERSION_META_KEY,
+  ProtocolError,
+  parseJSONRPCMessage,
   type RequestId,
-  ResultSchema,
-} from "@modelcontextprotocol/sdk/types.js";
+  refreshAuthorization,
+  SdkError,
+  SdkErrorCode,
+  type StoredOAuthClientInformation,
+  type StoredOAuthTokens,
+  type Transport,
+  type TransportSendOptions,
+  UnsupportedProtocolVersionError,
+} from "@modelcontextprotocol/client";

@@ -9,6 +9,7 @@ import type { Masker } from "../../base/secrets/masker.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { readVault } from "../../base/secrets/vault.ts";
 import type { Settings } from "../../base/settings/schema.ts";
+import { maskLogins } from "../../features/mcp/oauth/store.ts";
 import type { ChangeHistory } from "./history.ts";
 import { changesOf, isAvailable, type Objects } from "./objects.ts";
 
@@ -26,6 +27,7 @@ export function settingsIn({ sessions }: ChangeHistory): Partial<Settings>[] {
 /** Those that the session would know today, and those in every version of a .env file that it has seen change. */
 export function secretsOf(objects: Objects, history: ChangeHistory, { home, env }: SecretSources): Secrets {
   const secrets = new Secrets(env, history.root.setups[0]?.cwd);
+  maskLogins(secrets, home);
   for (const { id, setups } of history.sessions) {
     const vault = readVault(home, id);
     for (const value of vault.values()) secrets.masker.add(value);

@@ -2,12 +2,7 @@
 
 import * as z from "zod";
 import { isOpen } from "../../../../model/turn/turn.ts";
-import { readCommitted, readJournal } from "../../../core/read.ts";
-import type { CommittedEvent } from "../../../core/record.ts";
-import type { SessionRow, Store } from "../../../core/store.ts";
-import { foldStored, inBatches } from "../../../views/fold.ts";
-import { conversationAt, type Lineage, lineageAfter } from "../../../views/lineage.ts";
-import { foldLatestTurn, NO_TURN, type RunResult, turnResult } from "../../../views/result.ts";
+import { latestResult } from "../../../views/latest-result.ts";
 import {
   type Api,
   controllableRow,
@@ -58,31 +53,6 @@ const Result = z
     journal_head: z.string(),
   })
   .meta({ id: "Result" });
-
-/** Of the latest turn that had ended by the event `at`. */
-async function latestResult(
-  store: Store,
-  row: SessionRow,
-  at = row.head.sequence,
-): Promise<RunResult | null> {
-  let lineage: Lineage = [];
-  let turn = NO_TURN;
-  async function* eventsThrough(last: number): AsyncGenerator<CommittedEvent> {
-    for await (const event of readCommitted(store, row)) {
-      if (event.sequence > last) return;
-      yield event;
-    }
-  }
-  for await (const events of inBatches(eventsThrough(at))) {
-    for (const event of events) lineage = lineageAfter(lineage, event, event.sequence);
-    turn = foldLatestTurn(turn, events);
-  }
-  if (lineage.length > 0) {
-    const kept = conversationAt(readJournal(store, row), lineage, Math.min(at, row.head.sequence));
-    turn = await foldStored(foldLatestTurn, NO_TURN, kept);
-  }
-  return turnResult(turn, row.id, row.head.hash ?? "");
-}
 
 export function addTurnRoutes(api: Api, deps: ServerDeps): void {
   const { control, store } = deps;
