@@ -44,7 +44,10 @@ test.each([1, 2])(
     const secret = "Zq8vN3kLp0Xw7RtY5mBc";
     const it = await project([bash("echo new > a.txt; echo B=1 >> .env"), say("THE-ANSWER"), say("MORE")], {
       ".env": `API_TOKEN=${secret}\n`,
-      "noisy.mjs": 'process.stdout.write("noise\\n"); console.log("noise"); export default [];',
+      "noisy.mjs": `import { defineTool } from "lawful";
+        import * as z from "zod";
+        process.stdout.write("noise\\n");
+        export const noisy = defineTool({ name: "noisy", description: "d", input: z.object({}), execute() {} });`,
     });
     const { client, use, errors } = await connect(it, set({ extensions: ["noisy.mjs"] }), version);
     expect((await client.listTools()).tools.map(({ name }) => name)).toEqual([

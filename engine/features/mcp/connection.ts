@@ -89,14 +89,14 @@ export class McpConnection {
     return this.#client.getProtocolEra() === "modern" && this.#channel.hasPerRequestStream === true;
   }
 
-  /** What the server says of itself, as JSON, so that it cannot pose as the engine's own text. Null if nothing. */
+  /** What the server says of itself, as JSON, so that it cannot pose as the engine's own text. Null if nothing new. */
   get introduction(): string | null {
     const shown = (text = "", length: number): string | undefined =>
       clip(this.#mask(text).trim(), length) || undefined;
     const info = this.#client.getServerVersion();
     const instructions = shown(this.#client.getInstructions(), MAX_INSTRUCTIONS_LENGTH);
     const name = shown(info?.name, MAX_TITLE_LENGTH);
-    return name || instructions
+    return (name && name !== this.#name) || instructions
       ? JSON.stringify({ name, title: shown(info?.title, MAX_TITLE_LENGTH), instructions })
       : null;
   }
@@ -108,7 +108,8 @@ export class McpConnection {
   /** Secrets are masked before the text is cut, since half of a secret would not be recognized. */
   #failure(what: string, error: unknown, advice = ""): Error {
     const { stderr } = this.#channel;
-    const cause = clip(oneLine(this.#mask(messageOf(error))), MAX_CAUSE_LENGTH);
+    const code = error instanceof ProtocolError ? `MCP error ${error.code}: ` : "";
+    const cause = clip(oneLine(this.#mask(code + messageOf(error))), MAX_CAUSE_LENGTH);
     const stderrTail = this.#mask(stderr).trim().slice(-MAX_STDERR_LENGTH).toWellFormed();
     const quoted = stderrTail && ` The end of its stderr: ${JSON.stringify(stderrTail)}`;
     return new Error(`The server ${this.#name} ${what}: ${cause}.${advice}${quoted}`);

@@ -15,6 +15,8 @@ import { project, set, until } from "../../support/project.ts";
 import { call, MODELS, say, together } from "../../support/strict-provider.ts";
 import { dyn, has } from "./support.ts";
 
+const SIGNED_IN = `you are ${"[key hidden]".padEnd(32, "*")}`;
+
 const random = () => randomBytes(24).toString("base64url");
 
 async function protectedServer() {
@@ -141,7 +143,7 @@ test("a run says what to run; after that command it is signed in, and the tokens
 
   it.calls(call("bash", { command: `cat ${file}` }), dyn("t/whoami"));
   const open = await it.run();
-  expect(it.results()).toEqual([has('"refresh_token":"[key hidden]"'), "you are [key hidden]"]);
+  expect(it.results()).toEqual([has('"refresh_token":"[key hidden]'), SIGNED_IN]);
   for (const token of it.state.issued)
     expect(open.stdout + it.provider.requests.at(-1).raw).not.toContain(token);
 
@@ -161,15 +163,13 @@ test("a refused or expired token is refreshed, once for sessions at the same tim
   expect(it.clients.size).toBe(1);
   it.state.access = "revoked";
   await Promise.all([it.runHere(), it.runHere(), it.runHere()]);
-  expect(it.provider.requests.flatMap(({ results }) => results)).toEqual(
-    Array(3).fill("you are [key hidden]"),
-  );
+  expect(it.provider.requests.flatMap(({ results }) => results)).toEqual(Array(3).fill(SIGNED_IN));
   expect(it.state.refreshes).toBe(1);
 
   it.state.lifetime = 0;
   await it.signIn();
   it.state.lifetime = 3600;
-  expect(await it.runHere()).toBe("you are [key hidden]");
+  expect(await it.runHere()).toBe(SIGNED_IN);
   expect(it.state.refreshes).toBe(2);
 
   Object.assign(it.state, { access: "revoked", refresh: "revoked" });
@@ -183,7 +183,7 @@ test("a missing scope and a refused sign-in each say what to do", async () => {
   it.state.required = ["write"];
   expect(await it.runHere()).toContain("lawful mcp login t --scope 'read write'");
   await it.signIn("read write");
-  expect(await it.runHere()).toBe("you are [key hidden]");
+  expect(await it.runHere()).toBe(SIGNED_IN);
 
   it.state.denies = true;
   await expect(it.signIn()).rejects.toThrow("cannot sign in to t: it was refused (access_denied)");
