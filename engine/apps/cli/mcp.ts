@@ -39,7 +39,7 @@ export async function mcpCommand({ laws = [], ...flags }: RunFlags): Promise<num
     );
 
   const engine = new LocalEngine({ closesAfterTurn: true, policyFiles, warn, notify: warn });
-  const runs = new Runs(engine, { cwd, ...defaults });
+  const runs = new Runs(engine, { cwd, ...defaults, systemPrompt: flags.systemPrompt });
   const transport = new StdioServerTransport(process.stdin, output, { maxBufferSize: MAX_MESSAGE_BYTES });
   const served = serveStdio(() => createServer(runs), {
     transport,

@@ -62,15 +62,18 @@ function withSettingFlags(command: Command): Command {
   );
 }
 
-function withRunFlags(command: Command): Command {
+function withSessionFlags(command: Command): Command {
   return withSystemPromptFlag(withLawsFlag(withSettingFlags(command)))
     .addOption(repeatable("--budget-limit <amount>", `stop once this is spent: ${AMOUNT}; can be repeated`))
     .addOption(repeatable("--budget-soft-limit <amount>", "pause once this is spent; can be repeated"))
-    .addOption(
-      repeatable("--image <file>", "a PNG, JPEG, GIF or WebP to send with the prompt; can be repeated"),
-    )
     .option("--verify <command>", 'the project\'s tests, run before and after the work; or "auto"')
     .option("--output-schema <file>", "a JSON Schema that the answer must meet");
+}
+
+function withRunFlags(command: Command): Command {
+  return withSessionFlags(command).addOption(
+    repeatable("--image <file>", "a PNG, JPEG, GIF or WebP to send with the prompt; can be repeated"),
+  );
 }
 
 function pathOf(command: Command): string {
@@ -345,7 +348,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).workerCommand(flags)),
   );
 
-  const mcp = withRunFlags(command("mcp", "take tasks from another agent, as an MCP server on stdio"));
+  const mcp = withSessionFlags(command("mcp", "take tasks from another agent, as an MCP server on stdio"));
   addMcpCommands(mcp, (name, description) => withLayerFlags(printingCommand(mcp, name, description)), finish);
 
   addApprovalCommands(command, finish);

@@ -18,6 +18,7 @@ export interface Operator {
   cwd: string;
   model: string | undefined;
   settings: Layer;
+  systemPrompt: string | undefined;
 }
 
 export interface Outcome {
@@ -100,13 +101,13 @@ export class Runs {
         notes: [],
       };
     }
-    const { cwd, model, settings } = this.#operator;
+    const { settings, ...chosen } = this.#operator;
     const { layer, notes } = budgetFor(
       given,
-      mergeLayers(layersOnDisk(this.engine.host.home, cwd), settings),
+      mergeLayers(layersOnDisk(this.engine.host.home, chosen.cwd), settings),
     );
     const open = () =>
-      this.engine.createSession({ cwd, model, settings: mergeLayers(settings, layer) }, message);
+      this.engine.createSession({ ...chosen, settings: mergeLayers(settings, layer) }, message);
     return { result: await this.#limited(() => this.#turn(open, (it) => it.resume(), context)), notes };
   }
 
