@@ -6,7 +6,7 @@ import type { Entry } from "./side.ts";
 
 /** Random ids, hashes and paths, which differ between any two runs, and what only repeats a command. */
 const LEFT_OUT = new Set([
-  ...["turn_id", "input_message_id", "request", "artifact"],
+  ...["turn_id", "input_message_id", "request", "summary_request", "artifact"],
   ...["model", "usage", "spend", "arguments", "role", "type"],
   ...["digest", "against", "roster", "budget_id"],
 ]);

@@ -12,7 +12,7 @@ import { observeRestored } from "../../engine/features/protection/guard.ts";
 import type { SessionRecord } from "../../laws/session-law.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
 import { Event } from "../../model/session/schema/events.ts";
-import { recordsOf, sampleRuns } from "../laws/scenes.ts";
+import { recordsInWorld, recordsOf, sampleRuns } from "../laws/scenes.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
 import { library } from "../support/library.ts";
@@ -237,7 +237,8 @@ test("every type of event is explained with some state and a law, and with no va
   const all = [...(await rarerEvents()), ...(await servedEvents())];
   const toppedUp = recordsOf("asking", "billed_failure", "alarm", "billed_answer", "top_up", "message");
   const notKept = recordsOf("checkpoints", "tree_not_kept");
-  for (const history of [...sampleRuns(), toppedUp, notKept, ...(await transcriptHistories())])
+  const applied = recordsInWorld("asked_writes_of_an_import", "approve");
+  for (const history of [...sampleRuns(), toppedUp, notKept, applied, ...(await transcriptHistories())])
     all.push(...(await explained(linksOf(history))));
 
   const types = Event.options.map((option) => option.shape.type.value);

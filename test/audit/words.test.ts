@@ -33,7 +33,14 @@ function linesOf({ events }: Awaited<ReturnType<typeof library>>): string {
 }
 
 function ended(reason: EndReason, meter?: Meter) {
-  const tally = { turn_id: "turn_1", iterations: 1, answer: [], usage: NO_USAGE, abandoned_jobs: [] };
+  const tally = {
+    turn_id: "turn_1",
+    iterations: 1,
+    answer: [],
+    usage: NO_USAGE,
+    abandoned_jobs: [],
+    cost_usd: null,
+  };
   return committed("turn.limited", { ...tally, reason, meter, detail: "too long" });
 }
 

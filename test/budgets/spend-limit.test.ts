@@ -61,7 +61,12 @@ test("subagents spend from their root's limit, and their cost is in its result",
   // Each of the four sessions may have a request in flight as the limit is reached.
   expect(it.requests.length).toBeGreaterThanOrEqual(10);
   expect(it.requests.length).toBeLessThanOrEqual(13);
-  expect(result.cost_usd).toBe(it.requests.length);
+  // A subagent's request that is still out when the root stops has no bill yet.
+  const replies = it.events.filter(
+    (event) => (event.data.event ?? event).type === "output.message.completed",
+  );
+  expect(result.cost_usd).toBe(replies.length);
+  expect(result.subagents_cost_usd).toBe(replies.filter(({ type }) => type === "child.event").length);
   expect((await it.audit()).findings).toEqual([]);
 });
 

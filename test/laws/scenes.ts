@@ -1,4 +1,5 @@
 // Records of the session model, for tests that need a journal without an engine.
+
 import {
   compacting,
   configWith,
@@ -55,6 +56,12 @@ export function recordsOf(scene: Scene, ...moves: Move[]): SessionRecord[] {
   return recordsIn(
     openingOf({ name: scene, config, funds, bounds, opening: [...opening, ...moves], moves: [] }),
   );
+}
+
+/** The opening of one of the checker's worlds, and then these moves. */
+export function recordsInWorld(name: string, ...moves: Move[]): SessionRecord[] {
+  const [world] = WORLDS.filter((each) => each.name === name);
+  return recordsIn(openingOf({ ...world, opening: [...world.opening, ...moves] }));
 }
 
 /** A seeded source of whole numbers below a bound. */
