@@ -3,7 +3,7 @@
 import { hash } from "node:crypto";
 import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { type BuildOptions, build, type Metafile, type Plugin, transform } from "esbuild";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import { bundledPackages, licenseNotices } from "./licenses.ts";
 import { leanPriceList } from "./price-list.ts";
 
@@ -92,6 +92,8 @@ const FOR_NODE = {
     "pg-boss",
     "ajv",
     "ajv-formats",
+    "turndown",
+    "yaml",
   ],
   minifyWhitespace: true,
   minifySyntax: true,
@@ -110,7 +112,7 @@ async function bundle(options: BuildOptions) {
 
 rmSync("dist", { recursive: true, force: true });
 
-const modules = await bundle({
+await bundle({
   ...FOR_NODE,
   entryPoints: {
     cli: "engine/apps/cli/main.ts",
@@ -125,6 +127,8 @@ const modules = await bundle({
   },
   outdir: "dist",
   splitting: true,
+  // The script of `run`, below, keeps its names for stack traces.
+  minifyIdentifiers: true,
   format: "esm",
   // Bundled CommonJS still requires Node's own modules.
   banner: {
@@ -132,18 +136,6 @@ const modules = await bundle({
   },
   plugins: [englishOnly, leanPriceList, mcpWithoutAjv],
 });
-
-// The engine's own code keeps its names for stack traces. A file that is nearly all libraries shrinks by a quarter.
-for (const [file, { inputs, bytes }] of Object.entries(modules.metafile.outputs)) {
-  const libraries = Object.entries(inputs).filter(([input]) => input.includes("node_modules/"));
-  if (libraries.reduce((sum, [, { bytesInOutput }]) => sum + bytesInOutput, 0) < 0.9 * bytes) continue;
-  const { code } = await transform(readFileSync(file), {
-    minify: true,
-    format: "esm",
-    lineLimit: FOR_NODE.lineLimit,
-  });
-  writeFileSync(file, code);
-}
 
 // What engine/apps/cli/run-bundle.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
 const { outputFiles } = await bundle({
