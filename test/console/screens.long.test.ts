@@ -2,6 +2,9 @@
 import path from "node:path";
 import sharp from "sharp";
 import { expect, onTestFinished, test } from "vitest";
+// The console loads these on first use, which under Vitest can outlast a wait in the browser.
+import "../../engine/audit/page/build-report.ts";
+import "../../engine/audit/replay.ts";
 import { openConsole } from "../../engine/index.ts";
 import { command, policy } from "../../laws/index.ts";
 import { scriptByTask } from "../subagents/support.ts";
