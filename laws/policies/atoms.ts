@@ -18,13 +18,14 @@ const ATOMS: [Atom, string][] = [
   [command("git push"), "PUSH FORCE"],
   [command("git push", isSo), "FORCE"],
   [command(["git push", "npm"]), "PUSH FORCE NPM"],
-  [tool("*"), "PUSH FORCE PULL NPM LS bas batch hub/a hub/b r:a/b r:a/c r:a/cd r:ab r:c w:a/b"],
+  [tool("*"), "PUSH FORCE PULL NPM LS bas batch hub/a hub/b /a r:a/b r:a/c r:a/cd r:ab r:c w:a/b"],
   [tool("ba*"), "PUSH FORCE PULL NPM LS bas batch"],
   [tool("bash"), "PUSH FORCE PULL NPM LS"],
   [tool("bas"), "bas"],
   [tool("bat*"), "batch"],
   [tool("hub/*"), "hub/a hub/b"],
   [tool("hub/a"), "hub/a"],
+  [tool("/*"), "/a"],
   [reads("a/**"), "r:a/b r:a/c r:a/cd"],
   [reads(["a/**", "!a/c"]), "r:a/b r:a/cd"],
   [reads(["a/b", "!a/c", "c"]), "r:a/b r:c"],
@@ -37,7 +38,7 @@ const ATOMS: [Atom, string][] = [
 
 const callsOf = (index: number): string[] => ATOMS[index]?.[1].split(" ") ?? [];
 
-const AtomIndex = z.int().min(0).max(18);
+const AtomIndex = z.int().min(0).max(19);
 
 export const implied_match_holds = law({
   says: "the checker takes one match to imply another only if each call of the first is one of the second, and it sees that wherever the second has no exceptions",
@@ -62,7 +63,7 @@ function refusalOf(make: () => unknown): string | null {
 }
 
 const ILL_FORMED: Record<keyof typeof MAKERS, unknown[][]> = {
-  command: [[" "], [[]], [["a", 1]], ["a | b"], ["A=1 a"], ["'a"], ["a", "b"]],
+  command: [[" "], [[]], [["a", 1]], ["a | b"], ["A=1 a"], ["A'B'=1 a"], ["'a"], ["a", "b"]],
   tool: [[""], [["a"]], ["a b"], ["*a"], ["a", "b"]],
   reads: [[""], [[]], [["a", ""]], ["!a"]],
   writes: [[1], [["!a", "!b"]]],
@@ -77,7 +78,7 @@ export const ill_formed_match_is_refused = law({
       const refusal = refusalOf(() => make(...given));
       const [, example] = /as in \w+\((.*)\)$/.exec(refusal ?? "") ?? [];
       return (
-        refusal?.includes(`${name}(`) === true && (!example || !refusalOf(() => make(JSON.parse(example))))
+        new RegExp(`${name}\\(.*[a-z.)]$`).test(refusal ?? "") && (!example || !refusalOf(() => make(JSON.parse(example))))
       );
     }),
 });
