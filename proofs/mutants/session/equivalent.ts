@@ -7,10 +7,26 @@ const REPORT = "a report is used only past its deadline, and the loop brings one
 const FIELD = "the other kinds lack the field, and a missing value is treated as the alternative is";
 const STATUS =
   "only the status of the settled call is read, and that depends on neither its progress nor its attempts";
+const AS_GIVEN = "a yes and a no are both journaled as they were given, so only expiry and absence are told apart";
 const VERSIONS = "the versions of a past need only rise";
 const VERSION = "no decision reads it: the engine stamps records with it, and the frozen journals test that";
 
 export const EQUIVALENT_IN_SESSION: Record<string, string> = {
+  'approvals takeAnswer: "" -> "stopping"': "any text will do that is the id of no call",
+  "approvals takeAnswer: input.answer.approved -> true": AS_GIVEN,
+  "approvals takeAnswer: input.answer.approved -> false": AS_GIVEN,
+  'approvals takeAnswer: "approve" -> "deny"': AS_GIVEN,
+  'approvals takeAnswer: "deny" -> "ignored"': AS_GIVEN,
+  "checkpoints recordCheckpoint: from !== null && from !== latest -> false": GUARD,
+  'checkpoints recordCheckpoint: "a checkpoint was compared with a tree that is not the session\'s lates -> "checkpoint.taken"':
+    GUARD,
+  'policies describeJudgement: "the session has no policies" -> "policy.judged"': GUARD,
+  'policies factsOf: "malformed" -> "no"': FIELD,
+  "policy-past newsIn: policyPast === undefined && heldFacts === undefined -> false":
+    "it only saves assigning nothing",
+  'policy-past changeIn: taken !== undefined && "from" in taken -> ||':
+    "a checkpoint is taken only from an input that brings one which has succeeded",
+  "judged-calls pastWith: context === undefined -> false": UNREACHED,
   "policy-past NO_PAST: 0 -> 1": VERSIONS,
   "policy-past pastAfter: 1 -> 2": VERSIONS,
   "policy-past pastAfter: context === undefined -> false": UNREACHED,
