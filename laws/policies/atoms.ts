@@ -78,7 +78,8 @@ export const ill_formed_match_is_refused = law({
       const refusal = refusalOf(() => make(...given));
       const [, example] = /as in \w+\((.*)\)$/.exec(refusal ?? "") ?? [];
       return (
-        new RegExp(`${name}\\(.*[a-z.)]$`).test(refusal ?? "") && (!example || !refusalOf(() => make(JSON.parse(example))))
+        new RegExp(`${name}\\(.*[a-z.)]$`).test(refusal ?? "") &&
+        (!example || !refusalOf(() => make(JSON.parse(example))))
       );
     }),
 });

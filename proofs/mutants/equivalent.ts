@@ -1,6 +1,7 @@
 /** The mutants that no law can tell from the rule, each with the reason. */
 export const EQUIVALENT: Record<string, string> = {
-  'atoms programsNamed: "" -> "function"': "it stands for the program of a pattern without words, and none is made",
+  'atoms programsNamed: "" -> "function"':
+    "it stands for the program of a pattern without words, and none is made",
   "cell cellTurn: false -> true":
     "only a passed deadline is asked about, and that detaches whether or not the end is ready",
   "merge contestedPath: 2 -> 3": "any version will do that neither the base nor the subagent has",

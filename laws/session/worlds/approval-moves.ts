@@ -69,12 +69,15 @@ export const APPROVAL_MOVES = {
     { answer: { approved: false, by: TEXT, reason: TEXT } },
   ]),
   question_expires: answering("A question's time runs out", () => [{ waitedMs: Number.MAX_SAFE_INTEGER }]),
-  answer_astray: answering("No answer has come yet, or a yes comes too late, or is about another question or other arguments", () => [
-    {},
-    { answer: YES, waitedMs: Number.MAX_SAFE_INTEGER },
-    { answer: YES, arguments: "1".repeat(64) },
-    { answer: YES, id: SUBAGENT_QUESTION.id },
-  ]),
+  answer_astray: answering(
+    "No answer has come yet, or a yes comes too late, or is about another question or other arguments",
+    () => [
+      {},
+      { answer: YES, waitedMs: Number.MAX_SAFE_INTEGER },
+      { answer: YES, arguments: "1".repeat(64) },
+      { answer: YES, id: SUBAGENT_QUESTION.id },
+    ],
+  ),
   open_imported: {
     says: "The session is exported, and opened in another store",
     choices: () => [{ type: "open", rerunsJobs: true, hasForeignApprovals: true }],

@@ -7,7 +7,8 @@ const REPORT = "a report is used only past its deadline, and the loop brings one
 const FIELD = "the other kinds lack the field, and a missing value is treated as the alternative is";
 const STATUS =
   "only the status of the settled call is read, and that depends on neither its progress nor its attempts";
-const AS_GIVEN = "a yes and a no are both journaled as they were given, so only expiry and absence are told apart";
+const AS_GIVEN =
+  "a yes and a no are both journaled as they were given, so only expiry and absence are told apart";
 const VERSIONS = "the versions of a past need only rise";
 const VERSION = "no decision reads it: the engine stamps records with it, and the frozen journals test that";
 
