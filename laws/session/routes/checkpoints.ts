@@ -9,7 +9,7 @@ import { routeLaw } from "./form.ts";
 const worlds = [...CHECKPOINT_WORLDS, UNDO_WORLD].map(({ name }) => name);
 
 export const every_change_is_recorded = routeLaw({
-  says: "each checkpoint is recorded with what it could not keep, and each change that it finds with all its paths; it is put down to an undo or to the tests only while that ran",
+  says: "each checkpoint is recorded with what it could not keep, and each change that it finds with all its paths; it is put down to an undo exactly if that made it",
   worlds,
   on: {
     "checkpoint.missed": ({ data }, { before }) => data.work.length > 0 && Boolean(before.checkpoint?.digest),
@@ -27,7 +27,6 @@ export const every_change_is_recorded = routeLaw({
     const named = (changed.candidates ?? []).map(callIdOf);
     return (
       changed.background === background &&
-      (changed.by === "overlap" || (changed.by === "tests") === (before.errand?.kind === "verify")) &&
       // What a nested call does is its cell's doing too, so the two do not overlap.
       named.every((id) => !named.includes(before.nestedCalls?.[id]?.parent ?? ""))
     );
