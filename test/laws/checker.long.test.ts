@@ -137,45 +137,62 @@ test("the manual's example gets its verdicts from the command", async () => {
   expect(lines[0].bound).toMatch(/^every state of only \d+ of the \d+ worlds, with up to 3 jobs/);
 });
 
-test("random runs with every feature on, far past the worlds' bounds, keep every law", () => {
-  const everything: World<Move> = {
-    name: "everything",
-    config: configWith(
-      { maxRounds: 8, policy: LAYERS },
-      ...[compacting(), GUARDS, FALLBACK, verifying(false), SUBAGENTS, MOUNTS],
-      { spending: { limit: { usd: 100, unpriced: 5 }, unpriced: [] } },
-    ),
-    funds: fundsOf([
-      { ...TOKEN_BUDGET, limit: 100 },
-      { ...DOLLAR_BUDGET, limit: 100, softLimit: 80 },
-    ]),
-    bounds: { jobs: 6, messages: 5, subagents: 6, nestedCalls: 3 },
-    targets: ["call_bash", "call_mixed_batch", "alarm", "work_returns", "child_answers"],
-    // These take the world to be a small one.
-    moves: (Object.keys(MOVES) as Move[]).filter(
-      (move) => move !== "fork_with_full_mail" && !move.endsWith("_ends_at_deadline"),
-    ),
-  };
-  const roll = dice(1);
-  const types = new Set<string>();
-  for (let run = 0; run < 150; run++) {
-    const steps = openingOf(everything);
-    for (let count = 0; count < 400; count++) {
-      const { state } = steps.at(-1) as Step;
-      // The moves that end a turn can always be made, and would crowd out the rest.
-      const moves = everything.moves.filter(
-        (move) => roll(/^(cancel|close|crash|fork)/.test(move) ? 40 : 4) === 0,
-      );
-      const possible = stepsFrom({ ...everything, moves }, state);
-      const step = possible[roll(possible.length)];
-      if (step === undefined) continue;
-      expect(step.error).toBeUndefined();
-      if (isOpen(step.state.session.phase)) expect(awaitsReport(step.state.session)).toBe(true);
-      steps.push(step);
+/** With checkpoints on, the engine brings one with each snapshot and each end of work. With them off, it brings none. */
+function isGivenByEngine({ record }: Step, checkpoints: boolean): boolean {
+  if (record === null) return true;
+  const { input } = record;
+  if ("checkpoint" in input) return checkpoints;
+  return !checkpoints || !["tree", "end", "report"].includes(input.type);
+}
+
+test.each([
+  { checkpoints: false, runs: 150 },
+  { checkpoints: true, runs: 50 },
+])(
+  "random runs far past the worlds' bounds keep every law, with checkpoints: $checkpoints",
+  ({ checkpoints, runs }) => {
+    const everything: World<Move> = {
+      name: "everything",
+      config: configWith(
+        { maxRounds: 8, policy: LAYERS },
+        ...[compacting(), GUARDS, FALLBACK, verifying(false), SUBAGENTS, MOUNTS],
+        { spending: { limit: { usd: 100, unpriced: 5 }, unpriced: [] } },
+        checkpoints ? { checkpoints } : {},
+      ),
+      funds: fundsOf([
+        { ...TOKEN_BUDGET, limit: 100 },
+        { ...DOLLAR_BUDGET, limit: 100, softLimit: 80 },
+      ]),
+      bounds: { jobs: 6, messages: 5, subagents: 6, nestedCalls: 3 },
+      targets: ["call_bash", "call_mixed_batch", "alarm", "work_returns", "child_answers"],
+      // These take the world to be a small one.
+      moves: (Object.keys(MOVES) as Move[]).filter(
+        (move) => move !== "fork_with_full_mail" && !move.endsWith("_ends_at_deadline"),
+      ),
+    };
+    const roll = dice(1);
+    const types = new Set<string>();
+    for (let run = 0; run < runs; run++) {
+      const steps = openingOf(everything);
+      for (let count = 0; count < 400; count++) {
+        const { state } = steps.at(-1) as Step;
+        // The moves that end a turn can always be made, and would crowd out the rest.
+        const moves = everything.moves.filter(
+          (move) => roll(/^(cancel|close|crash|fork)/.test(move) ? 40 : 4) === 0,
+        );
+        const possible = stepsFrom({ ...everything, moves }, state).filter((it) =>
+          isGivenByEngine(it, checkpoints),
+        );
+        const step = possible[roll(possible.length)];
+        if (step === undefined) continue;
+        expect(step.error).toBeUndefined();
+        if (isOpen(step.state.session.phase)) expect(awaitsReport(step.state.session)).toBe(true);
+        steps.push(step);
+      }
+      const records = steps.flatMap(({ record }) => record ?? []);
+      expect(brokenBy(records), steps.map(({ move }) => move).join()).toEqual([]);
+      for (const { type } of records.flatMap(({ events }) => events)) types.add(type);
     }
-    const records = steps.flatMap(({ record }) => record ?? []);
-    expect(brokenBy(records), steps.map(({ move }) => move).join()).toEqual([]);
-    for (const { type } of records.flatMap(({ events }) => events)) types.add(type);
-  }
-  expect(types.size).toBeGreaterThan(65);
-});
+    expect(types.size).toBeGreaterThan(checkpoints ? 50 : 65);
+  },
+);
