@@ -112,7 +112,7 @@ async function bundle(options: BuildOptions) {
 
 rmSync("dist", { recursive: true, force: true });
 
-await bundle({
+const modules = await bundle({
   ...FOR_NODE,
   entryPoints: {
     cli: "engine/apps/cli/main.ts",
@@ -130,12 +130,16 @@ await bundle({
   // The script of `run`, below, keeps its names for stack traces.
   minifyIdentifiers: true,
   format: "esm",
-  // Bundled CommonJS still requires Node's own modules.
-  banner: {
-    js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
-  },
   plugins: [englishOnly, leanPriceList, mcpWithoutAjv],
 });
+
+// Bundled CommonJS still requires Node's own modules, through one helper of esbuild's.
+const REQUIRE =
+  'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);';
+for (const file of Object.keys(modules.metafile.outputs)) {
+  const code = readFileSync(file, "utf8");
+  if (code.includes("Dynamic require of")) writeFileSync(file, `${REQUIRE}\n${code}`);
+}
 
 // What engine/apps/cli/run-bundle.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
 const { outputFiles } = await bundle({

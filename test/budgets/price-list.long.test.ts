@@ -2,6 +2,7 @@ import * as whole from "@pydantic/genai-prices";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { leanPriceList } from "../../.tools/price-list.ts";
+import { CATALOG_PROVIDER_IDS } from "../../engine/adapters/providers/catalog.ts";
 import { ROOT, scratchFolder } from "../support/project.ts";
 
 test("the bundled price list gives every model the price and the window of the whole one", async () => {
@@ -11,11 +12,13 @@ test("the bundled price list gives every model the price and the window of the w
   const providers = await whole.waitForUpdate();
   const usage = { input_tokens: 300_000, cache_read_tokens: 1000, cache_write_tokens: 10, output_tokens: 50 };
   const pricesBy = ({ calcPrice }) =>
-    providers.flatMap(({ id: providerId, models }) =>
-      models.map(({ id }) => {
-        const found = calcPrice(usage, id, { providerId, timestamp: new Date("2026-06-01") });
-        return [id, found?.total_price, found?.model.context_window];
-      }),
+    [undefined, ...CATALOG_PROVIDER_IDS.values()].flatMap((providerId) =>
+      providers
+        .flatMap(({ models }) => models)
+        .map(({ id }) => {
+          const found = calcPrice(usage, id, { providerId, timestamp: new Date("2026-06-01") });
+          return [id, found?.total_price, found?.model.context_window];
+        }),
     );
   const expected = pricesBy(whole);
   expect(expected.filter(([, price]) => price > 0).length).toBeGreaterThan(500);

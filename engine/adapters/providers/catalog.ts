@@ -15,7 +15,7 @@ const HOSTED_MODEL = /^(?!script\/|ollama\/)([\w-]+)\/(.+)$/;
 const FREE_MODEL = /^ollama\/(?!.*[:-]cloud$)/;
 
 /** The price list's ids for the built-in providers. */
-const CATALOG_PROVIDER_IDS: ReadonlyMap<string, string> = new Map([
+export const CATALOG_PROVIDER_IDS: ReadonlyMap<string, string> = new Map([
   ["anthropic", "anthropic"],
   ["openai", "openai"],
   ["openrouter", "openrouter"],
