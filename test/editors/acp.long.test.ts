@@ -247,7 +247,8 @@ test("the editor's servers and resources reach the model, and a tool's logs stay
 
 test("a subagent's calls are shown under its name, and its words are not", async () => {
   const it = await project(({ raw, results }) => {
-    if (!raw.includes("the task")) return results.length > 0 ? say("Child's words.") : bash("echo 1 > made");
+    if (!raw.includes('"the task"'))
+      return results.length > 0 ? say("Child's words.") : bash("echo 1 > made");
     return raw.includes("tool_result") ? say("Done.") : call("spawn_agent", { prompt: "help", name: "aide" });
   });
   const zed = await editor(it);

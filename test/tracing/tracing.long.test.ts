@@ -54,7 +54,8 @@ function pathsOf(spans): string[] {
 test("a run with a subagent continues the caller's trace, holds no texts, and exports the same", async () => {
   const it = await project(({ raw, results }, count) => {
     if (count === 1) return refuse(503);
-    if (!raw.includes("the task")) return results.length > 0 ? say("PRIVATE") : bash("echo PRIVATE; exit 2");
+    if (!raw.includes('"the task"'))
+      return results.length > 0 ? say("PRIVATE") : bash("echo PRIVATE; exit 2");
     if (raw.includes('"role":"tool"')) return say("PRIVATE");
     const calls = [call("spawn_agent", { prompt: "PRIVATE", name: "PRIVATE" }), call("PRIVATE_tool")];
     return together(...calls, billing({ input_tokens: 70, cache_read_tokens: 30, output_tokens: 5 }));
@@ -209,7 +210,7 @@ test("a server traces its sessions", async () => {
   const [url] = /http:\/\/[\d.:]+/.exec(server.seen.stdout);
   const post = async (route: string, body: object) => {
     const headers = { authorization: `Bearer ${"k".repeat(40)}`, "content-type": "application/json" };
-    const response = await fetch(`${url}/v1${route}`, {
+    const response = await fetch(`${url}/api/v1${route}`, {
       method: "POST",
       headers,
       body: JSON.stringify(body),

@@ -23,6 +23,7 @@ export class SpanQueue {
   readonly #onLoss: (cause: string) => void;
   readonly #spans: Span[] = [];
   readonly #closing = new AbortController();
+  #isClosed = false;
   #timer: NodeJS.Timeout | undefined;
   #sending: Promise<void> | undefined;
 
@@ -47,9 +48,11 @@ export class SpanQueue {
     const [timeout, deadline] = [AbortSignal.timeout(timeoutMs), performance.now() + timeoutMs];
     const { signal } = this.#closing;
     for (let backoffMs = FIRST_RETRY_MS; ; backoffMs *= 2) {
+      const isLastTry = signal.aborted && backoffMs > FIRST_RETRY_MS;
       const failure = await this.#collector.post(body, timeout);
       const waitMs = Math.max(failure?.retryAfterMs ?? 0, backoffMs);
-      if (!failure?.isTemporary || signal.aborted || performance.now() + waitMs >= deadline) return failure;
+      if (!failure?.isTemporary || isLastTry || this.#isClosed || performance.now() + waitMs >= deadline)
+        return failure;
       // Closing ends the wait, for one last try.
       await sleep(waitMs, undefined, { ref: false, signal }).catch(() => {});
     }
@@ -82,6 +85,7 @@ export class SpanQueue {
   async close(): Promise<void> {
     this.#closing.abort();
     if ((await waitAtMost(FLUSH_MS, this.#send())) === TIMED_OUT) this.#onLoss("no answer in time");
+    this.#isClosed = true;
     this.#spans.length = 0;
     this.#collector.close();
   }
