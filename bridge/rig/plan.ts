@@ -12,8 +12,8 @@ import { agents } from "../../engine/features/subagents/agents-tool.ts";
 import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { planPolicies } from "../../engine/session/policies.ts";
-import { anyOf, policy } from "../../laws/policy.ts";
-import { tool as isTool } from "../../model/policies/atoms.ts";
+import { anyOf, atLeast, happened, policy } from "../../laws/policy.ts";
+import { command, tool as isTool } from "../../model/policies/atoms.ts";
 import type { Intent, ToolTraits } from "../../model/session/schema/facts.ts";
 import { EFFECT_POLICIES } from "./policy-effects.ts";
 
@@ -38,11 +38,22 @@ const INTENTS: Record<string, Intent> = {
  * With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. With
  * `client`, it has the tools that wait: `ask` for a client, `agents` for subagents and `remote` for a Python function.
  * With `asks`, a policy asks a person about each call of ASKED_TOOLS. With `effects`, policies judge programs and writes.
+ * With `denies`, a policy allows one `deploy`, and another refuses `post` after an `edit`.
  */
-export type RigSettings = SettingsInput & { longRun?: true; client?: true; asks?: true; effects?: true };
+export type RigSettings = SettingsInput & {
+  longRun?: true;
+  client?: true;
+  asks?: true;
+  effects?: true;
+  denies?: true;
+};
 
 export const ASKED_TOOLS = ["deploy", "search"];
 const ASKING = { asks: policy({ says: "ask", ask: anyOf(...ASKED_TOOLS.map((name) => isTool(name))) }) };
+const DENYING = {
+  once: policy({ says: "once", deny: isTool("deploy"), when: atLeast(1, isTool("deploy")) }),
+  quiet: policy({ says: "quiet", deny: command("post"), when: happened(isTool("edit")) }),
+};
 
 /** Work is never left behind by a real timer, since only the rig says when it ends. */
 const NEVER_MS = 2 ** 31 - 1;
@@ -52,7 +63,7 @@ type RunOf = (tool: string) => Tool["run"];
 /** Without `provider` and `runOf`, it serves only to decide. */
 export async function planFor(
   cwd: string,
-  { longRun, client, asks, effects, ...chosen }: RigSettings,
+  { longRun, client, asks, effects, denies, ...chosen }: RigSettings,
   provider?: Provider,
   runOf: RunOf = () => async () => null,
 ): Promise<Plan> {
@@ -75,7 +86,13 @@ export async function planFor(
   const plain = { model: MODEL, rules: ruleSettings(settings, MODEL), tools: traits };
   const policies = await planPolicies(
     {},
-    { laws: [], objects: effects ? EFFECT_POLICIES : asks && ASKING, cwd, env: { HOME: cwd }, settings },
+    {
+      laws: [],
+      objects: (effects && EFFECT_POLICIES) || (asks && ASKING) || (denies && DENYING),
+      cwd,
+      env: { HOME: cwd },
+      settings,
+    },
   );
   return {
     policies,

@@ -47,7 +47,7 @@ const SKIPPED = {
   policy_code: (count: number) =>
     `what the functions of policies answered in ${counted(count, "record")}, since only code that this home keeps is run`,
   scripts: (count: number) =>
-    `${counted(count, "call")} of bash or python ran without policies, so the journal lacks the programs that scripts started, where links and globs led, and writes to ignored files`,
+    `${counted(count, "call")} of bash or python ran without these policies, so the journal may lack the programs that scripts started, where links and globs led, and writes to ignored files`,
   artifacts: (count: number) =>
     `the contents of ${counted(count, "artifact")}, which the chain does not cover`,
   eventually: (count: number) =>

@@ -82,7 +82,7 @@ export class RequestRebuilder {
     try {
       const setup = setupAfter(this.#setup, event);
       if (setup !== null) this.#setUp(setup);
-      else if (type === "session.rewound" || type === "session.forked") this.#invalidate();
+      if (type === "session.rewound" || type === "session.forked") this.#invalidate();
       else if (NEED_CONTEXT.includes(type) && !this.#compacts) this.#startCompacting();
       else this.#fold?.see(event);
     } catch (error) {

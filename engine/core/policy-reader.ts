@@ -10,6 +10,8 @@ import { type PutText, resolveTexts, type Texts } from "./texts.ts";
 export interface PolicyReader {
   code: UserCode;
   factsOf(call: { name: string; arguments: string }, put: PutText): CallFacts;
+  /** Whether a change that no checkpoint has seen yet could alter the call's verdict. */
+  needsCheckpoint(call: { name: string; arguments: string }): boolean;
 }
 
 /** Any input can let a held call start, and the calls before it may have moved a link or made a commit. */

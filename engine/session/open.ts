@@ -15,6 +15,7 @@ import { readVault, saveVault } from "../base/secrets/vault.ts";
 import { readJournal } from "../core/read.ts";
 import { EMPTY_HEAD } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
+import { storedSource } from "../core/source.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import type { ToolImage } from "../core/tool.ts";
 import { JournaledSpending } from "../features/budgets/journaled-spending.ts";
@@ -152,6 +153,7 @@ export async function openRuntime(
     );
     checkNotMasked(plan, options.settings);
     await checkModelsPriced(store, root ?? id, own.changes, plan, clock.wall());
+    const added = await plan.policies?.addedSince(earlier.config, storedSource(store, owned));
     keepFolderPrivate(sessionFolder(home, id));
     saveVault(home, id, plan.mcp.vault);
     new PendingWrites(sessionFolder(home, id)).recover();
@@ -163,7 +165,7 @@ export async function openRuntime(
       (await hasForeignApprovals(store, owned, from.state)) && ({ hasForeignApprovals: true } as const);
     await runtime.loop.submit(() => ({ type: "open", rerunsJobs: true, ...foreign }));
     if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
-      await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
+      await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts, added));
     }
     await recordRestored(runtime);
     await runtime.inbox.read();

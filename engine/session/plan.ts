@@ -1,5 +1,6 @@
 import type { Config } from "../../model/session/schema/config.ts";
 import type { SessionSetup } from "../../model/session/schema/facts.ts";
+import type { AddedPolicies } from "../../model/session/schema/policies.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Project } from "../base/project-files.ts";
 import type { Settings } from "../base/settings/schema.ts";
@@ -80,7 +81,12 @@ export function setupFrom(
 }
 
 /** Calls that were pending at a crash were parsed under the old policy, so they are parsed again. */
-export function observeSetup(plan: Plan, state: SessionState, texts: Texts): Observation {
+export function observeSetup(
+  plan: Plan,
+  state: SessionState,
+  texts: Texts,
+  added?: WithTexts<AddedPolicies>,
+): Observation {
   return (put) => {
     const intents = Object.entries(state.calls).map(([id, call]) => [
       id,
@@ -91,6 +97,7 @@ export function observeSetup(plan: Plan, state: SessionState, texts: Texts): Obs
       setup: setupFrom(plan.setup, put),
       config: storedConfig(plan, put),
       ...(intents.length > 0 && { intents: Object.fromEntries(intents) }),
+      ...(added && { added: { note: put(added.note), memory: added.memory } }),
     };
   };
 }

@@ -29,7 +29,7 @@ export function protectSecrets(more: readonly string[]): Policy {
   expectTexts(more, 'protectSecrets(["config/keys/**"])');
   const written = writes([`**/${SECRET_NAMES}`, ...more, `!${SAMPLES}`, NOT_INSTALLED]);
   return policy({
-    says: `do not read or write secret files (${[".env", "private keys", "credentials", ...more].join(", ")}), or search a folder in a way that reads them`,
+    says: `do not read or write secret files (${[".env", "private keys", "credentials", ...more].join(", ")}), or search a folder that holds one (use grep_files or grep --include)`,
     deny: anyOf(secretsRead(more), { ...written, label: `writes(${["a secret file", ...more].join(", ")})` }),
     examples: {
       matches: [

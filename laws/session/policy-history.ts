@@ -146,7 +146,8 @@ export function conditionHolds(
   if (machine.type === "passed") {
     const run = history.latest[id + directory];
     if (!run?.hasEnded) return "no";
-    return run.isInDoubt ? "unknown" : "yes";
+    const mayEditFirst = call.facts.afterOtherWork?.some((atom) => leavesOf(policy.match).includes(atom));
+    return run.isInDoubt || mayEditFirst ? "unknown" : "yes";
   }
   const [least, most] = history.counts[id] ?? [0, 0];
   if (least >= machine.count) return "yes";

@@ -64,7 +64,7 @@ export function changeIn(
 ): (HistoryStep & { type: "changed" }) | null {
   const suspected = { type: "changed", by: null, isSure: false } as const;
   if (type === "files.changed") {
-    const work = data.late ? undefined : (data.tool_call_id ?? data.job_id);
+    const work = data.late || data.background ? undefined : (data.tool_call_id ?? data.job_id);
     return { type: "changed", by: work ? callIdOf(work) : null, isSure: true, tree: data.to };
   }
   if (type === "checkpoint.failed" || type === "checkpoint.missed" || type === "session.forked")

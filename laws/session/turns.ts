@@ -47,6 +47,8 @@ export const mail_is_never_lost = sessionLaw<{ sequence: number; job: string | n
     switch (event.type) {
       case "job.recalled":
         return [...waiting, { sequence, job: event.data.job_id }];
+      case "session.configured":
+        return event.data.note ? [...waiting, { sequence, job: null }] : waiting;
       case "undo.started":
       case "writes.handled":
       case "protected.restored":

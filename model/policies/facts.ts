@@ -20,6 +20,8 @@ export const CallFacts = z.strictObject({
   inexact: z.record(z.string(), ReasonCode).optional(),
   /** For a shell command, which can do several things: how often at most it does what each match describes. */
   times: z.record(z.string(), PositiveCount).optional(),
+  /** Those that a command may do after other work, with a program that no shim will judge again. */
+  afterOtherWork: z.array(z.string()).optional(),
   /** By the id of a remembered condition: what its `value` gave, as JSON. Null if it threw. */
   values: z.record(z.string(), z.string().nullable()).optional(),
   /** What the disk said while the call was read, as JSON. Only replay uses it. */

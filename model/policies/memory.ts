@@ -146,7 +146,11 @@ export function conditionTruth(
 ): Truth {
   const machine = context.rules.conditions[id];
   if (machine === undefined) return "unknown";
-  if (machine.type === "passed") return hasPassed(passOf(context, memory, id).status);
+  if (machine.type === "passed") {
+    const { status } = passOf(context, memory, id);
+    const mayEditFirst = leavesOf(match).some((atom) => call.facts.afterOtherWork?.includes(atom));
+    return hasPassed(mayEditFirst ? passStep(status, "may_have_changed") : status);
+  }
   if (machine.type === "atLeast")
     return reaches(
       machine.count,

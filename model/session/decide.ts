@@ -1,5 +1,6 @@
 // The one function that makes events. It routes an input to the rules, then advances the turn.
 
+import { hasRoomForMail } from "../calls/mail.ts";
 import { allTokens, usageSince } from "../common/usage.ts";
 import type { UserCode } from "../policies/remembered.ts";
 import { isOpen } from "../turn/turn.ts";
@@ -7,7 +8,7 @@ import { isAsking } from "./approval-lookup.ts";
 import { takeClock } from "./clock.ts";
 import { Decision } from "./decision.ts";
 import { callOf, configOf, liveJobs, modelJobs, resetSlots, startedCalls } from "./lookup.ts";
-import { unreadJobs } from "./policy-past.ts";
+import { pastWithAdded, unreadJobs } from "./policy-past.ts";
 import { advance } from "./routes/advance.ts";
 import { takeAnswer, takeSubagentQuestions, withdrawQuestions } from "./routes/approvals.ts";
 import { continueIfSuspended } from "./routes/blocked-turn.ts";
@@ -81,14 +82,17 @@ function outdatedBy(state: SessionState, config: Config): Next {
 
 function configure(
   decision: Decision,
-  { setup, config, intents }: SetupAndConfig & Pick<InputOf<"configure">, "intents">,
+  { setup, config, intents, added }: SetupAndConfig & Pick<InputOf<"configure">, "intents" | "added">,
 ): void {
   const calls = Object.entries(decision.state.calls).map(([id, call]) => [
     id,
     { ...call, intent: intents?.[id] ?? call.intent },
   ]);
-  const next = {
+  const note = hasRoomForMail(Object.keys(decision.state.mail).length) ? added?.note : undefined;
+  const next: Next = {
     config,
+    ...(added && pastWithAdded(decision.state, added.memory)),
+    ...(note && { mail: { [decision.nextSequence]: { kind: "reminder" } } }),
     ...(intents && { calls: Object.fromEntries(calls) }),
     ...outdatedBy(decision.state, config),
     ...unreadJobs(decision.state, config),
@@ -96,7 +100,7 @@ function configure(
   decision.emit({
     type: "session.configured",
     rule: "session",
-    data: { ...setup, ...confinementOf(config) },
+    data: { ...setup, ...confinementOf(config), ...(note && { note }) },
     next,
   });
 }

@@ -1,5 +1,5 @@
 // Steps the memory of the policies' conditions with a session's events.
-import { memoryAfter, type PastEvent, type PolicyContext } from "../policies/memory.ts";
+import { memoryAfter, type PastEvent, type PolicyContext, type PolicyMemory } from "../policies/memory.ts";
 import type { UserCode } from "../policies/remembered.ts";
 import { Truth } from "../policies/truth.ts";
 import { callOf, workOf } from "./lookup.ts";
@@ -69,6 +69,14 @@ export function pastAfter(
   return after === memory ? {} : { policyPast: { version: version + 1, memory: after } };
 }
 
+/** What the earlier conditions remember stays as it is. `passed` needs a run under the new policy. */
+export function pastWithAdded(state: SessionState, added: PolicyMemory): Pick<Next, "policyPast"> {
+  const { version, memory } = state.policyPast ?? NO_PAST;
+  const tallies = { ...added.tallies, ...memory.tallies };
+  const remembered = { ...added.remembered, ...memory.remembered };
+  return { policyPast: { version: version + 1, memory: { ...memory, tallies, remembered } } };
+}
+
 /** A job that waits to run again was not read for the matches of policies that are added now. */
 export function unreadJobs(state: SessionState, { policies }: Config): Pick<Next, "watchedCalls"> {
   const added = Object.keys(policies?.atoms ?? {}).filter((atom) => !state.config?.policies?.atoms[atom]);
@@ -96,7 +104,8 @@ function changeIn(state: SessionState, input: Input, { type, data }: Event): Pas
   const suspected = { type: "changed", by: null, isSuspected: true } as const;
   switch (type) {
     case "files.changed": {
-      const work = data.late ? undefined : (data.tool_call_id ?? data.job_id);
+      // A process in the background may have made it, whichever call was running.
+      const work = data.late || data.background ? undefined : (data.tool_call_id ?? data.job_id);
       return { type: "changed", by: work === undefined ? null : callOf(work), tree: data.to };
     }
     case "checkpoint.taken": {

@@ -129,7 +129,8 @@ export class RequestFollower {
         this.#list = null;
         this.#setup = setup;
         this.#head = headOf(setup);
-      } else if (this.#problem === null) this.#fold(event);
+      }
+      if (this.#problem === null) this.#fold(event);
     } catch (error) {
       this.#problem = `The journal does not give it (${messageOf(error)}).`;
     }
@@ -141,7 +142,10 @@ export class RequestFollower {
     this.#conversation = new ConversationBuilder((entry) => this.#context.add(entry));
     this.#problem =
       kept === null ? "It follows a rewind of a subagent. Open that subagent's own report." : null;
-    for await (const event of kept ?? []) if (setupAfter(this.#setup, event) === null) this.see(event);
+    // The setup is not rewound.
+    const [setup, head] = [this.#setup, this.#head];
+    for await (const event of kept ?? []) this.see(event);
+    [this.#setup, this.#head] = [setup, head];
   }
 
   #grownList(head: RequestHead): OpenList {

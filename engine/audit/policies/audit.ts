@@ -18,6 +18,8 @@ import { REASONS } from "../../../model/policies/reasons.ts";
 import { type UserCode, userCodeOf } from "../../../model/policies/remembered.ts";
 import type { CompiledPolicy, Machine, PolicyRules } from "../../../model/policies/rules.ts";
 import type { Truth } from "../../../model/policies/truth.ts";
+import { counts as isCounted } from "../../../model/session/judged-calls.ts";
+import { policiesOn } from "../../../model/session/routes/programs.ts";
 import { badInput } from "../../base/errors.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { refTo } from "../../core/texts.ts";
@@ -115,7 +117,7 @@ class PolicyAudit {
     const where =
       child_id === undefined ? "" : `in the subagent ${child_id}, at its event ${child_sequence}: `;
     const law = `${policy.name} (${this.#texts.get(policy.says.$text)})`;
-    const about = { ...entry.at, law: policy.name, tool_call_id: id };
+    const about = { ...entry.at, law: policy.name, ...(id && { tool_call_id: id }) };
     if (truth === "yes")
       this.#found.add({
         ...about,
@@ -203,6 +205,14 @@ class PolicyAudit {
     this.#take({ type: "started", ...call }, entry, Object.fromEntries(counting));
   }
 
+  #program(entry: EntryOf<"program">): void {
+    const { id, facts, named } = entry;
+    // Its call's answers are from before the call was counted, so it is judged under no call's id.
+    this.#judge(policiesOn(this.#rules, entry), { id: "", facts }, entry, false);
+    const counting = Object.entries(this.#rules.conditions).filter(([, it]) => isCounted(it, facts, named));
+    this.#take({ type: "started", id, facts }, entry, Object.fromEntries(counting));
+  }
+
   /** Anything may have happened. */
   #unknownHistory({ directory }: Entry): History {
     const { counts, latest, memories } = structuredClone(this.#history) as {
@@ -219,6 +229,7 @@ class PolicyAudit {
 
   see(entry: Entry): void {
     if (entry.type === "call") this.#start(entry);
+    else if (entry.type === "program") this.#program(entry);
     else if (entry.type === "write") this.#write(entry);
     else if (entry.type === "changed") this.#take(entry, entry);
     else if (entry.type === "gap")

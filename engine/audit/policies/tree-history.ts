@@ -21,7 +21,9 @@ import { childrenById, type JournalSource } from "../../core/source.ts";
 import { refTo } from "../../core/texts.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { readFacts } from "../../features/policies/call-facts.ts";
+import { readProgramFacts } from "../../features/policies/effect-facts.ts";
 import type { Place } from "../../features/policies/matches/index.ts";
+import { programText } from "../../views/prompt/policies.ts";
 import type { FindingLocation } from "../findings.ts";
 
 type Observed =
@@ -34,6 +36,8 @@ type Observed =
       isUnseen: boolean;
       tree?: string | undefined;
     }
+  /** A program that a script started, and that its call's text did not show. `named` are the matches that name it. */
+  | { type: "program"; id: string; facts: CallFacts; named: string[] }
   | { type: "end"; id: string; success: boolean }
   | (HistoryStep & { type: "changed" })
   /** What a call wrote beside what its arguments name. `by` are the calls that may have. */
@@ -52,7 +56,7 @@ export type Entry = Observed & {
 
 /** What the journals could not show. */
 export interface Blind {
-  /** The calls that ran a shell or a cell, in a session that did not judge the programs which those start. */
+  /** The calls that ran a shell or a cell, in a session that did not look for these matches in the programs which those start. */
   scripts: number;
   masked: number;
 }
@@ -119,6 +123,24 @@ class JournalReader {
     this.#add({ type: "gap", memory: isSame ? (policyPast?.memory ?? {}) : undefined }, words);
   }
 
+  #seesPrograms({ config }: SessionState): boolean {
+    const { atoms, rules } = this.#compiled;
+    const kept = Object.values(config?.policies?.atoms ?? {}).map(({ $text }) => $text);
+    const commands = Object.keys(atoms).filter((id) => atoms[id]?.data.type === "command");
+    const isSeen = (id: string): boolean => !!config?.shims && kept.includes(rules.atoms[id]?.$text ?? "");
+    return config?.policies !== undefined && commands.every(isSeen);
+  }
+
+  #program(data: DataOf<"program.judged">, { record: { input }, texts }: ChainLink): void {
+    if (data.step !== "count" || input.type !== "program") return;
+    const [argv = "[]", cwd = "/", disk = "{}"] = [data.argv, data.cwd, input.facts.disk].map((ref) =>
+      texts.get(ref?.$text ?? ""),
+    );
+    const policies = { compiled: this.#compiled, place: { ...this.#place, disk: JSON.parse(disk) } };
+    const read = readProgramFacts(policies, { argv: JSON.parse(argv), cwd }, refTo);
+    this.#add({ type: "program", id: data.tool_call_id ?? "", ...read }, `the program ${programText(argv)}`);
+  }
+
   #start(
     event: Event,
     { tool_call: call }: DataOf<"tool.started">,
@@ -135,7 +157,7 @@ class JournalReader {
       refTo,
     );
     if (holdsMask(text)) this.#blind.masked += 1;
-    if (["bash", "python"].includes(call.name) && !before.config?.policies) this.#blind.scripts += 1;
+    if (["bash", "python"].includes(call.name) && !this.#seesPrograms(before)) this.#blind.scripts += 1;
 
     const { intent } = before.calls[call.id] ?? this.#state.nestedCalls?.[call.id] ?? {};
     const tool = toolOf(before, call.name) ?? { name: call.name, readOnly: false };
@@ -246,6 +268,7 @@ class JournalReader {
         ? JSON.parse(kept)
         : { directory: data.cwd, home: homedir(), mirrors: this.#position.mirrors };
     } else if (type === "tool.started") this.#start(event, data, before, link);
+    else if (type === "program.judged") this.#program(data, link);
     else if (type === "files.changed") this.#changed(data, before, link);
     else if (type === "writes.applying") this.#applying.add(data.tool_call_id);
     else if (type === "tree.read") this.#snapshot(data, link);

@@ -4,6 +4,8 @@ import type { Observation } from "../../core/observation.ts";
 import type { Tool } from "../../core/tool.ts";
 
 export interface CheckpointHooks {
+  /** Takes one now. Rejects if it fails. */
+  take(): Promise<unknown>;
   /** Null if this work needs no checkpoint. Otherwise it must wait for this, and must not act if that rejects. */
   before(work: string): Promise<void> | null;
   /** Rejects unless a checkpoint holds what is at these paths, ignored or not. They are relative, and in bytes. */

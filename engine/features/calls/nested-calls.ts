@@ -45,6 +45,9 @@ async function runNestedCall(
 ): Promise<string | null> {
   const [id, text] = [newId("call"), JSON.stringify(input)];
   environment.secrets.watchFilesNamedIn(text, environment.cwd);
+  // The cell may have just changed a file. A failure is journaled, and counts as a possible change.
+  if (loop.state.config?.checkpoints && policies?.needsCheckpoint({ name, arguments: text }))
+    await checkpoints.take().catch(() => {});
   const events = await loop.submit((put) => {
     const intent = intentOf({ name, arguments: text }, { toolbox, policy, policies }, put);
     return { type: "nested_call", id, parent, name, arguments: put(text), intent };

@@ -34,11 +34,13 @@ export function factsFrom(
 ): CallFacts {
   const facts: CallFacts = {};
   for (const [index, id] of Object.keys(compiled.atoms).entries()) {
-    const { truth, times, reason = "test", inexact } = reading.facts[index] ?? { truth: "unknown", times: 1 };
+    const fact = reading.facts[index] ?? { truth: "unknown", times: 1 };
+    const { truth, times, reason = "test", inexact, afterOtherWork } = fact;
     if (truth === "no") continue;
     if (truth === "yes") facts.yes = [...(facts.yes ?? []), id];
     else facts.unknown = { ...facts.unknown, [id]: reason };
     if (inexact !== undefined) facts.inexact = { ...facts.inexact, [id]: inexact };
+    if (afterOtherWork) facts.afterOtherWork = [...(facts.afterOtherWork ?? []), id];
     if (isCommand) facts.times = { ...facts.times, [id]: Math.max(1, times) };
   }
   const { conditions, policies } = compiled.rules;

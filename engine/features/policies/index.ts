@@ -7,15 +7,18 @@ import { matchTruth } from "../../../model/policies/facts.ts";
 import { leavesOf } from "../../../model/policies/formula.ts";
 import { userCodeOf } from "../../../model/policies/remembered.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
+import type { AddedPolicies } from "../../../model/session/schema/policies.ts";
 import type { ShimSetup } from "../../adapters/process/transport.ts";
 import { realOrGiven } from "../../base/real-path.ts";
 import type { Feature } from "../../core/feature.ts";
 import type { PolicyReader } from "../../core/policy-reader.ts";
-import { type PutText, refTo, type Texts } from "../../core/texts.ts";
+import type { JournalSource } from "../../core/source.ts";
+import { type PutText, refTo, type Texts, type WithTexts } from "../../core/texts.ts";
 import type { WriteJudge } from "../calls/write-judge.ts";
 import { readFacts } from "./call-facts.ts";
+import { memoryOfEarlierCalls } from "./earlier-calls.ts";
 import type { Place } from "./matches/index.ts";
-import { type ProgramDeps, programsFeature } from "./programs.ts";
+import { dependsOnFiles, type ProgramDeps, programsFeature } from "./programs.ts";
 import { keptText, type PolicySet } from "./set.ts";
 import { writeJudge } from "./written.ts";
 
@@ -44,6 +47,8 @@ export interface SessionPolicies extends PolicyReader {
   note: string;
   /** Whether a policy about `reads` could refuse or hold a reading of this file, whatever its conditions say. */
   restrictsReading(file: string): boolean;
+  /** Undefined if the stored session had them all. */
+  addedSince(stored: Config, journal: JournalSource): Promise<WithTexts<AddedPolicies> | undefined>;
   /** The programs that they name. */
   programs: string[];
   judgePrograms(deps: ProgramDeps): Feature & ShimSetup;
@@ -107,6 +112,7 @@ export function policiesFor(
   };
   const compiled = compile(entries, put);
   const atoms = Object.values(compiled.atoms);
+  const onFiles = compiled.rules.policies.filter((policy) => dependsOnFiles(compiled, policy));
   const place = {
     directory: realOrGiven(cwd),
     home,
@@ -127,6 +133,16 @@ export function policiesFor(
     files: [...new Set(entries.flatMap(({ source }) => source?.inputs ?? []))],
     note: noteOn(entries),
     restrictsReading: (file) => restrictsReading(compiled, file, place),
+    async addedSince({ policies: had }, journal) {
+      const added = entries.slice(had?.policies.length ?? 0);
+      if (added.length === 0) return undefined;
+      const memory = await memoryOfEarlierCalls(
+        { compiled, place },
+        Object.keys(had?.conditions ?? {}),
+        journal,
+      );
+      return { note: `The user has added policies. ${noteOn(added)}`, memory };
+    },
     programs: programsNamed(atoms),
     judgePrograms: (deps) => programsFeature({ compiled, place }, deps),
     judgeWrites: atoms.some(({ data }) => data.type === "writes")
@@ -134,5 +150,9 @@ export function policiesFor(
       : undefined,
     code: userCodeOf(compiled.remembered),
     factsOf: (call, putText) => readFacts(compiled, call, place, putText),
+    needsCheckpoint(call) {
+      const facts = onFiles.length > 0 ? readFacts(compiled, call, place, refTo) : {};
+      return onFiles.some(({ match }) => matchTruth(match, facts) !== "no");
+    },
   };
 }

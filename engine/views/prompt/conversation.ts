@@ -54,6 +54,8 @@ export function messageForModel({ type, data }: CommittedEvent): string | null {
       return data.mailed ? undoText(data) : null;
     case "writes.handled":
       return data.mailed ? `[${data.note}]` : null;
+    case "session.configured":
+      return data.note === undefined ? null : `[${data.note}]`;
     case "job.recalled":
       return recalledJobText(data);
     default:

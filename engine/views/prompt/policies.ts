@@ -27,6 +27,8 @@ function obstacleIn({ condition, holds, needed, count = 0, of, status, uncounted
       uncounted === undefined ? [] : [`An earlier command did not count: ${REASONS[uncounted]}`];
     return [`It needs ${condition}, and ${WHY_NOT_PASSED[status]}.`, ...ignored];
   }
+  if (needed && status === "passed")
+    return [`It needs ${condition}, and this command may change files first. Run its last step on its own.`];
   if (needed) return [`It needs ${condition}, which ${holds === "no" ? "does" : "may"} not hold yet.`];
   if (of === undefined)
     return [`It applies while ${condition} holds, as it ${holds === "yes" ? "does" : "may"} now.`];
@@ -52,10 +54,13 @@ function reasonsIn({ law, says, verdict, matches, conditions }: Judgement): stri
   return [headline, ...(isSure ? [] : doubts.slice(0, 1)), ...conditions.flatMap(obstacleIn)].join(" ");
 }
 
+const NO_WAY_ROUND = "Do not work around a policy; if you cannot meet it, say what you could not do.";
+
+const allReasons = (judgements: readonly Judgement[]): string => judgements.map(reasonsIn).join(" Also, ");
+
 /** Continues a sentence such as "Nothing was run: ". */
 export function policyRefusalText(judgements: readonly Judgement[]): string {
-  const reasons = judgements.map(reasonsIn).join(" Also, ");
-  return `${reasons} Do not work around a policy; if you cannot meet it, say what you could not do.`;
+  return `${allReasons(judgements)} ${NO_WAY_ROUND}`;
 }
 
 /** The arguments of a program, which the journal holds as JSON, on one line. */
@@ -95,7 +100,7 @@ export function deniedWritesText({ step, policies, paths, failures, keptAt }: Wr
   const problems = listOf(failures.map(({ path, error }) => `${JSON.stringify(path)} (${error})`));
   const done = failures.length > 0 ? `That was put back, except ${problems}.` : "That was put back.";
   return [
-    `${paths.length === 1 ? "A file was" : "Files were"} changed (${named}), and ${policyRefusalText(policies)}`,
+    `${paths.length === 1 ? "A file was" : "Files were"} changed (${named}), and ${allReasons(policies)}`,
     step === "fail"
       ? "Other work was running too, so the writer is uncertain and nothing was put back. Say so in your answer."
       : `${done} All other effects stay.`,
@@ -103,6 +108,7 @@ export function deniedWritesText({ step, policies, paths, failures, keptAt }: Wr
     step === "put_back" &&
       policies[0]?.verdict === "ask" &&
       "To have a person asked, make the change with a file tool.",
+    NO_WAY_ROUND,
   ]
     .filter(Boolean)
     .join(" ");

@@ -209,7 +209,7 @@ function estimateOfResult(result: WorkResult): number {
 function growthAt({ type, data }: Event): number {
   switch (type) {
     case "session.configured":
-      return estimateOf(data.system, data.tools, data.settings);
+      return estimateOf(data.system, data.tools, data.settings) + (data.note ? estimateOf(data.note) : 0);
     case "input.message":
       return estimateOf(...data.message.content.map(({ text }) => text)) + 5000 * (data.images?.length ?? 0);
     case "input.reminder":

@@ -156,7 +156,7 @@ export const new_settings_outdate_only_what_they_change = routeLaw({
       const given = input.type === "fork" ? input.latest : input.type === "configure" && input;
       if (!given) return false;
       const { setup, config } = given;
-      const intents = input.type === "configure" ? input.intents : undefined;
+      const [intents, added] = input.type === "configure" ? [input.intents, input.added] : [];
       const calls = Object.entries(before.calls).map(([id, call]) => [
         id,
         { ...call, intent: intents?.[id] ?? call.intent },
@@ -164,7 +164,7 @@ export const new_settings_outdate_only_what_they_change = routeLaw({
       const keepsWindows = !before.windows || same(earlier.compaction?.windows, config.compaction?.windows);
       const keepsTests = !("verifying" in before) || earlier.verify?.command === config.verify?.command;
       return (
-        same(event.data, { ...setup, sandbox: config.sandbox }) &&
+        same(event.data, { ...setup, sandbox: config.sandbox, note: event.next.mail && added?.note }) &&
         shows(event.next, {
           config,
           calls: intents && Object.fromEntries(calls),

@@ -42,9 +42,16 @@ export function judgeRerun(decision: Decision, id: string): Verdict {
 }
 
 /** Whether a change that no checkpoint has seen yet, by a job or a person, could alter the verdict. */
-export function restsOnFiles({ config }: Decision, { judgements }: Verdict): boolean {
+export function restsOnFiles({ config, state, code }: Decision, { judgements }: Verdict): boolean {
   const answers = judgements.flatMap(({ conditions }) => Object.entries(conditions));
-  return answers.some(([id, holds]) => holds !== "no" && config.policies?.conditions[id]?.type === "passed");
+  return answers.some(([id, holds]) => {
+    const type = config.policies?.conditions[id]?.type;
+    if (type !== "remember") return type === "passed" && holds !== "no";
+    // One change that may have happened adds a possible memory, unless the condition ignores changes.
+    const memories = state.policyPast?.memory.remembered?.[id];
+    const after = code.step(id, memories, { type: "changed", by: null, isSure: false });
+    return (after?.length ?? 0) > (memories?.length ?? 1);
+  });
 }
 
 /** The conditions that stand under an odd number of `not`s. */

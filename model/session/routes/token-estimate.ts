@@ -29,7 +29,7 @@ export function tokensOfSetup({ system, tools, settings }: SessionSetup): number
 function tokensAddedBy({ type, data }: Event): number {
   switch (type) {
     case "session.configured":
-      return tokensOfSetup(data);
+      return tokensOfSetup(data) + (data.note ? tokensOf([data.note]) : 0);
     case "input.message":
       return (
         tokensOf(data.message.content.map((part) => part.text)) + (data.images?.length ?? 0) * IMAGE_TOKENS

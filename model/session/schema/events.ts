@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { Count } from "../../common/count.ts";
 import { Confinement } from "../../permissions/sandbox.ts";
-import { Id, SessionSetup } from "./facts.ts";
+import { Id, SessionSetup, TextRef } from "./facts.ts";
 import { Rule } from "./rules.ts";
 import { Next } from "./state.ts";
 import { ofAllTopics } from "./topics.ts";
@@ -16,7 +16,8 @@ const EVENTS = {
     sandbox: Confinement.optional(),
     parent_id: Id.optional(),
   },
-  "session.configured": { ...SessionSetup.shape, sandbox: Confinement.optional() },
+  /** `note` tells the model of policies that were added. */
+  "session.configured": { ...SessionSetup.shape, sandbox: Confinement.optional(), note: TextRef.optional() },
   "session.rewound": { to: Count, orphans: z.array(Id) },
   "session.forked": { name: z.string().nullable(), from: Id, to: Count },
   "session.left": { fork: Id, orphans: z.array(Id) },

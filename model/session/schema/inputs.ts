@@ -5,7 +5,7 @@ import { CallFacts } from "../../policies/facts.ts";
 import { Funds, TreeSpend } from "./budgets.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, RecalledJob, Report, SessionSetup } from "./facts.ts";
-import { PolicyPast, UserAnswers } from "./policies.ts";
+import { AddedPolicies, PolicyPast, UserAnswers } from "./policies.ts";
 import { ConversationState } from "./state.ts";
 import { ofAllTopics } from "./topics.ts";
 import { UserMessage } from "./turns.ts";
@@ -34,7 +34,11 @@ const INPUTS = {
     message: UserMessage.nullable(),
   },
   /** `intents` are those of the calls that a crash held back, read again under the new setup. */
-  configure: { ...SetupAndConfig.shape, intents: z.record(Id, Intent).optional() },
+  configure: {
+    ...SetupAndConfig.shape,
+    intents: z.record(Id, Intent).optional(),
+    added: AddedPolicies.optional(),
+  },
   /** A new owner has opened the session. Without `rerunsJobs`, a job is lost even if its tool is safe to repeat. */
   open: {
     rerunsJobs: z.literal(true).optional(),

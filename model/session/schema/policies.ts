@@ -15,6 +15,10 @@ import type { Topic } from "./topic.ts";
 export const PolicyPast = z.strictObject({ version: Count, memory: PolicyMemory });
 export type PolicyPast = z.infer<typeof PolicyPast>;
 
+/** For the policies that a stored session is given: what the model is told, and what their conditions make of its past. */
+export const AddedPolicies = z.strictObject({ note: TextRef, memory: PolicyMemory });
+export type AddedPolicies = z.infer<typeof AddedPolicies>;
+
 /** What the functions of remembered conditions answered, in the order asked. A step that changed nothing is "same". */
 export const UserAnswers = z.array(z.union([PossibleMemories, Truth, z.literal("same")]));
 export type UserAnswers = z.infer<typeof UserAnswers>;

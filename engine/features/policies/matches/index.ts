@@ -28,6 +28,8 @@ export interface AtomFact {
   reason?: Reason;
   /** Why the success of a call that matches does not count for `passed`. */
   inexact?: Reason;
+  /** The command may change files first, and no shim will see the program start. */
+  afterOtherWork?: true;
 }
 
 export interface CallReading {
@@ -63,6 +65,15 @@ function readingsOf({ words, arguments: read, directories }: Invocation, disk: D
   return programName(real) === read.name ? [read] : [read, readArguments([real, ...rest])];
 }
 
+function skipsShimAfterOtherWork(invocations: readonly Invocation[], at: number): boolean {
+  const { words, environment, times } = invocations[at] as Invocation;
+  const others = times > 1 ? invocations.toSpliced(at, 1) : invocations.slice(0, at);
+  const skipsPath =
+    words[0]?.includes("/") || "PATH" in environment || others.some((it) => it.arguments.name === "sudo");
+  const isWork = (it: Invocation): boolean => it.ownWords.length === it.words.length && it.words[0] !== "cd";
+  return skipsPath && others.some(isWork);
+}
+
 function commandFact(patterns: string[][], test: Atom["test"], script: Script, disk: Disk): AtomFact {
   const { invocations, unread } = script;
   let times = unread === null ? 0 : UNBOUNDED;
@@ -86,7 +97,8 @@ function commandFact(patterns: string[][], test: Atom["test"], script: Script, d
     times,
   );
   const inexact = fact.truth === "yes" ? whyInexact(patterns, script, disk) : null;
-  return inexact === null ? fact : { ...fact, inexact };
+  const afterOtherWork = answers.some((answer, at) => answer && skipsShimAfterOtherWork(invocations, at));
+  return { ...fact, ...(inexact && { inexact }), ...(afterOtherWork && { afterOtherWork }) };
 }
 
 function factFor({ data, test }: Atom, call: Call, disk: Disk): AtomFact {
@@ -198,4 +210,24 @@ export function pathMatches({ data }: Atom, file: string, place: Place): boolean
     "globs" in data &&
     new PathMatcher(data.globs, new Disk(place)).matches(path.resolve(place.directory, file))
   );
+}
+
+/** Whether the command's text shows this program with these arguments, as far as it spells them out. */
+export function showsProgram(
+  command: string,
+  [program = "", ...args]: readonly string[],
+  place: Place,
+): boolean {
+  const isSpelledOut = (word: string): boolean => isLiteral(word) && !/[*?[]/.test(word);
+  const shows = ({ words: [name = "", ...words] }: Invocation): boolean => {
+    if (isLiteral(name) && programName(name) !== programName(program)) return false;
+    const openAt = [name, ...words].findIndex((word) => !isSpelledOut(word));
+    if (openAt < 0 && words.length !== args.length) return false;
+    return words.every((word, at) => (openAt >= 0 && at + 1 >= openAt) || word === args[at]);
+  };
+  // The disk expands git's aliases, but also globs, which may match other files by now.
+  return [{ ...place, disk: {} }, place].some((each) => {
+    const { invocations, unread } = readScript(command, new Disk(each));
+    return unread !== null || invocations.some(shows);
+  });
 }
