@@ -93,7 +93,9 @@ export function tool(name: string, test?: ToolTest): Atom {
   return atomOf(name, { type: "tool", name }, test);
 }
 
-function pathAtom(type: "reads" | "writes", given: OneOrMore): Atom {
+function pathAtom(type: "reads" | "writes", given: OneOrMore, more: unknown[]): Atom {
+  if (more.length > 0)
+    throw new TypeError(`${type}() takes one argument; give a list, as in ${type}(["a/**", "b/**"])`);
   const globs = listOf(type, given, "test/**");
   if (globs.every((glob) => glob.startsWith("!")))
     throw new TypeError(
@@ -103,13 +105,13 @@ function pathAtom(type: "reads" | "writes", given: OneOrMore): Atom {
 }
 
 /** The call reads such a path. Globs are relative to the session's directory, unless they start with / or ~/. */
-export function reads(glob: OneOrMore): Atom {
-  return pathAtom("reads", glob);
+export function reads(glob: OneOrMore, ...more: never[]): Atom {
+  return pathAtom("reads", glob, more);
 }
 
 /** The call writes such a path. */
-export function writes(glob: OneOrMore): Atom {
-  return pathAtom("writes", glob);
+export function writes(glob: OneOrMore, ...more: never[]): Atom {
+  return pathAtom("writes", glob, more);
 }
 
 /** The programs that these matches name, apart from a name with `*` in it. */

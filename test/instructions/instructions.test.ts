@@ -69,7 +69,7 @@ test("what a policy closes, a link out and a dependency's file stay out, and a c
     it.write(name, "MADE-UP");
   it.write("lib/AGENTS.md", "LIB-RULE");
   fs.symlinkSync("../../far.md", it.at("out/AGENTS.md"));
-  const closed = policy({ says: "closed", deny: reads("/**/project/AGENTS.md", "private/*.md") });
+  const closed = policy({ says: "closed", deny: reads(["/**/project/AGENTS.md", "private/*.md"]) });
   await (await it.create({ laws: { closed } })).run("go");
   expect(it.requests[1]?.raw).toContain("LIB-RULE");
   expect(it.requests[1]?.raw).not.toContain("MADE-UP");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { policiesAmong, tryExamples } from "../../engine/features/policies/load.ts";
-import { anyOf, atLeast, command, happened, policy, remember } from "../../laws/index.ts";
+import { anyOf, atLeast, command, happened, policy, reads, remember } from "../../laws/index.ts";
 
 const push = command("git push");
 const says = "no push";
@@ -17,6 +17,7 @@ test.each([
   [() => anyOf(push, happened(push)), /got a condition/],
   [() => anyOf(), /matches or conditions/],
   [() => atLeast(0, push), /above 0/],
+  [() => reads("a", "b"), /give a list/],
   [() => remember({ says, watches: { push }, start: new Set(), step: String, holds: String }), /plain JSON/],
   [() => policiesAmong({ rule: { says, deny: push } }), /wrap it in policy/],
   [
