@@ -81,6 +81,7 @@ const FULL_REPORT: Report = {
   details: TEXT,
   errorLines: TEXT,
   images: [{ media_type: "image/png", bytes: 1, width: 1, height: 1, base64: TEXT }],
+  instructions: [{ path: TEXT, text: TEXT }],
   frames: {
     count: 1,
     refused: [true, false].map((seen) => ({ seen, bytes: 1, type: "served" })),
