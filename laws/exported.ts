@@ -21,9 +21,11 @@ export const UNUSABLE: Partial<Record<ExportKind, string>> = {
 
 function kindOf(value: object): ExportKind | undefined {
   if (value instanceof Promise) return "promise";
-  const { kind, says, holds, forAll, whenever } = value as Record<string, unknown>;
+  const { kind, says, holds, step, forAll, whenever } = value as Record<string, unknown>;
+  // What has a `step` beside its `holds` is a condition in the general form.
   const looksLikeLaw =
-    typeof holds === "function" || (typeof says === "string" && (forAll ?? whenever) !== undefined);
+    (typeof holds === "function" && step === undefined) ||
+    (typeof says === "string" && (forAll ?? whenever) !== undefined);
   return KINDS.find((known) => kind === `lawful.${known}`) ?? (looksLikeLaw ? "unwrapped" : undefined);
 }
 

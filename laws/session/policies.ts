@@ -5,11 +5,11 @@ import type { PolicyRules } from "../../model/policies/rules.ts";
 import { same } from "../law.ts";
 import { sessionLaw } from "../session-law.ts";
 import { historyIn } from "./policy-history.ts";
-import { callNamed, monitoring, NO_START_AGAINST_A_POLICY } from "./policy-monitor.ts";
+import { callNamed, noStartAgainstAPolicy } from "./policy-monitor.ts";
 
 export const no_call_starts_against_a_policy = sessionLaw({
   says: "no call starts, or starts again, while a policy may deny it or lacks the approval that it asks for",
-  ...monitoring(NO_START_AGAINST_A_POLICY),
+  ...noStartAgainstAPolicy(),
 });
 
 /** The policies that deny a kind of call when so many of that kind have started. */

@@ -210,7 +210,7 @@ export function judgedBy({ rules, code }: Reader): CompiledPolicy[] {
   );
 }
 
-export const NO_START_AGAINST_A_POLICY: Questions = {
+const NO_START_AGAINST_A_POLICY: Questions = {
   holds(reader, seen, event, before, input) {
     if (event.type !== "tool.started" && event.type !== "job.restarted") return true;
     const id = event.type === "tool.started" ? event.data.tool_call.id : callIdOf(event.data.job_id);
@@ -223,3 +223,5 @@ export const NO_START_AGAINST_A_POLICY: Questions = {
     );
   },
 };
+
+export const noStartAgainstAPolicy = (code?: UserCode) => monitoring(NO_START_AGAINST_A_POLICY, code);

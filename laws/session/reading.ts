@@ -88,9 +88,10 @@ export function neverInsideBatch(forbidden: (event: Event) => boolean): Omit<Rec
   };
 }
 
-/** Whether a call is yet to start while the policies remember a run that has passed, or may have. */
-export function awaitsVerdictOnFiles({ calls, policyPast }: SessionState): boolean {
+/** Whether a call is yet to start while the policies remember a run that has passed or may have, or keep a memory of the user's own. */
+export function awaitsVerdictOnFiles({ calls, config, policyPast }: SessionState): boolean {
   const passes = Object.values(policyPast?.memory.passes ?? {});
   const isHeld = Object.values(calls).some(({ startedAt }) => startedAt === null);
-  return isHeld && passes.some(({ status }) => status === "passed" || status === "uncertain");
+  const remembers = Object.values(config?.policies?.conditions ?? {}).some(({ type }) => type === "remember");
+  return isHeld && (remembers || passes.some(({ status }) => status === "passed" || status === "uncertain"));
 }

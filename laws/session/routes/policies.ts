@@ -7,7 +7,7 @@ import { decide } from "../../../model/session/decide.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import { sessionLaw } from "../../session-law.ts";
 import { applies, conditionHolds, type History, historyIn } from "../policy-history.ts";
-import { appliesTo, callNamed, judgedBy, monitoring, NO_START_AGAINST_A_POLICY } from "../policy-monitor.ts";
+import { appliesTo, callNamed, judgedBy, monitoring, noStartAgainstAPolicy } from "../policy-monitor.ts";
 import { callIdOf } from "../reading.ts";
 import { POLICY_WORLDS, REMEMBERING_CODE } from "../worlds/policy-worlds.ts";
 import { shows } from "./facts.ts";
@@ -16,7 +16,7 @@ const IN_POLICY_WORLDS = { modelOnly: true, worlds: POLICY_WORLDS.map(({ name })
 
 export const own_conditions_are_enforced = sessionLaw({
   says: "no call starts against a policy whose condition has a memory of the user's own",
-  ...monitoring(NO_START_AGAINST_A_POLICY, REMEMBERING_CODE),
+  ...noStartAgainstAPolicy(REMEMBERING_CODE),
   ...IN_POLICY_WORLDS,
   worlds: ["policy_remembered"],
 });
@@ -221,5 +221,5 @@ export const added_policies_bind_waiting_jobs = sessionLaw({
   reads: "records",
   holds: (_, { type }, { config }) => type !== "job.restarted" || config?.policies?.policies.length === 1,
   ...IN_POLICY_WORLDS,
-  worlds: ["policy_added"],
+  worlds: ["policy_added", "policy_added_to_an_unread_job"],
 });

@@ -141,6 +141,7 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
     moves: [
       ...REPORTS,
       "message",
+      "message_with_image",
       "reconfigure",
       "context_fits",
       "blank_reply",

@@ -9,7 +9,7 @@ import type { Config } from "../../../model/session/schema/config.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { allOf, atLeast, happened, not, policy, remember } from "../../policy.ts";
 import type { APPROVAL_MOVES } from "./approval-moves.ts";
-import { configWith, SUBAGENTS } from "./configs.ts";
+import { compacting, configWith, SUBAGENTS } from "./configs.ts";
 import { callingAny, type PROVIDER_MOVES, RUN } from "./provider-moves.ts";
 import { type Choice, fixedId, type MoveKind, TEXT, type World } from "./state.ts";
 import type { USER_MOVES } from "./user-moves.ts";
@@ -224,7 +224,7 @@ export const POLICY_EFFECT_WORLDS: World<Move>[] = [
   },
   {
     name: "counted_writes",
-    config: under(WRITE_POLICIES, JUDGES_WRITES),
+    config: under(WRITE_POLICIES, JUDGES_WRITES, compacting({ proactive: false })),
     bounds: ONE,
     opening: ["takes_first_checkpoint", "message", "call_bash"],
     moves: [...FAIR_WITH_CHECKPOINTS, "counted_writes_found", "background_write_found", "writes_handled"],

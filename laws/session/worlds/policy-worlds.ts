@@ -116,20 +116,24 @@ const IN_A_COPY = inForce(
 );
 
 const FEW = { few: policy({ says: "send twice", deny: SEND, when: atLeast(2, SEND) }) };
-const sending = (policies: Record<string, Policy>): World<Move> =>
-  policyWorld({
-    name: "policy_added",
-    ...inForce(policies, [SENDS]),
-    hasJobs: true,
-    opening: ["call_any_class", "alarm"],
-    moves: ["crash_before_checkpoint", "add_policies"],
-  });
+
+/** A policy is added while the call is a job. */
+function adding(name: string, call: CallClass): World<Move> {
+  const under = (policies: Record<string, Policy>): World<Move> =>
+    policyWorld({
+      name,
+      ...inForce(policies, [call]),
+      hasJobs: true,
+      opening: ["call_any_class", "alarm"],
+      moves: ["crash_before_checkpoint", "add_policies"],
+    });
+  const added = policy({ says: "never push", deny: PUSH });
+  return { ...under(FEW), otherConfigs: [under({ ...FEW, added }).config] };
+}
 
 export const POLICY_WORLDS: World<Move>[] = [
-  {
-    ...sending(FEW),
-    otherConfigs: [sending({ ...FEW, added: policy({ says: "never push", deny: PUSH }) }).config],
-  },
+  adding("policy_added", SENDS),
+  adding("policy_added_to_an_unread_job", callOf("slow", "matches nothing", {})),
   policyWorld({
     name: "policy_tests",
     ...inForce(TESTED, [PUSHES, TESTS]),
@@ -151,6 +155,12 @@ export const POLICY_WORLDS: World<Move>[] = [
     more: { readsTree: true },
     hasJobs: true,
     moves: ["call_any_class", "tree_kept", "tree_edited", "checkpoint_has_gap"],
+  }),
+  policyWorld({
+    name: "policy_reads_after_tests",
+    ...inForce(TESTED, [TESTS, callOf("read_file", "needs the tests", { yes: ["m0"] })]),
+    more: { readsTree: true },
+    moves: ["call_class_twice", "tree_kept"],
   }),
   policyWorld({
     name: "policy_caps",

@@ -39,12 +39,14 @@ function summaryOf(outcome: InputOf<"summary">["outcome"]): Omit<InputOf<"summar
   return { type: "summary", outcome, usage: NO_USAGE };
 }
 
+const REQUEST = { sha256: TEXT.$text, bytes: 1, renderer: 1 };
+
 /** The transcript has two chunks. */
 function written(says: string, readTo: number): MoveKind {
   return task(says, "summary", ({ compacting }) =>
     compacting?.summarizing.offset === readTo
       ? null
-      : { ...summaryOf({ kind: "written", text: TEXT, readTo, length: 2 }), bill: BILL },
+      : { ...summaryOf({ kind: "written", text: TEXT, readTo, length: 2 }), bill: BILL, request: REQUEST },
   );
 }
 

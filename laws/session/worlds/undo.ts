@@ -1,7 +1,7 @@
 // A world in which the user undoes changes to files, at any moment.
 
 import type { UndoFacts } from "../../../model/workspace/undo.ts";
-import { configWith } from "./configs.ts";
+import { compacting, configWith } from "./configs.ts";
 import type { PROVIDER_MOVES } from "./provider-moves.ts";
 import { type MoveKind, TEXT, type World } from "./state.ts";
 import type { USER_MOVES } from "./user-moves.ts";
@@ -53,7 +53,7 @@ export const UNDO_WORLD: World<
   | "crash_before_checkpoint"
 > = {
   name: "undo",
-  config: configWith({ maxRounds: 1 }, { checkpoints: true }),
+  config: configWith({ maxRounds: 1 }, { checkpoints: true }, compacting({ proactive: false })),
   bounds: { jobs: 1, messages: 1, subagents: 1, nestedCalls: 1 },
   moves: [
     "message",

@@ -5,11 +5,12 @@ import { liveJobs } from "../../../model/session/lookup.ts";
 import { rewindTargetAt } from "../../../model/session/rewind-target.ts";
 import type { SharedBudget } from "../../../model/session/schema/budgets.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
+import type { Image } from "../../../model/session/schema/facts.ts";
 import type { InputOf, SetupAndConfig } from "../../../model/session/schema/inputs.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import { DENIED, isBelowJobBound } from "./provider-moves.ts";
 import { type Choice, fixedId, freshId, type MoveKind, TEXT, type World, type WorldState } from "./state.ts";
-import { isBelowMailBound } from "./work-moves.ts";
+import { IMAGE, isBelowMailBound } from "./work-moves.ts";
 
 export function setupOf(config: Config): SetupAndConfig {
   return { setup: { model: config.model, cwd: "/", system: TEXT, tools: TEXT, settings: TEXT }, config };
@@ -19,12 +20,12 @@ function always(says: string, input: Choice): MoveKind {
   return { says, choices: () => [input] };
 }
 
-function messaging(says: string, startsTurn: boolean): MoveKind {
+function messaging(says: string, startsTurn: boolean, images?: Image[]): MoveKind {
   return {
     says,
     choices(state, world) {
       if (!isBelowMailBound(state, world)) return [];
-      const message = { id: freshId(state, "message"), text: TEXT };
+      const message = { id: freshId(state, "message"), text: TEXT, ...(images && { images }) };
       return [{ type: "message", message, turnId: startsTurn ? freshId(state, "turn", 1) : null }];
     },
   };
@@ -60,6 +61,7 @@ function funding(says: string, change: (budget: SharedBudget) => Partial<SharedB
 
 export const USER_MOVES = {
   message: messaging("The user sends a message", true),
+  message_with_image: messaging("The user sends a message with an image", true, [IMAGE]),
   note: messaging("The user leaves a message without starting a turn", false),
   resume: {
     says: "The user resumes",

@@ -72,6 +72,8 @@ const BARRIERS: RefusalFacts[] = [
 
 const SPENDING: Report = { ...REPORT, usage: { ...NO_USAGE, output_tokens: BILL.tokens } };
 
+export const IMAGE = { media_type: "image/png", bytes: 1, width: 1, height: 1, base64: TEXT } as const;
+
 /** Too long for a window of one byte. */
 const FULL_REPORT: Report = {
   output: { bytes: 4, lines: 2, cut: { wholeBytes: 0, wholeLines: 0, nextLineBytes: 2, splitBytes: 0 } },
@@ -80,7 +82,7 @@ const FULL_REPORT: Report = {
   warnings: { count: 1, texts: [TEXT] },
   details: TEXT,
   errorLines: TEXT,
-  images: [{ media_type: "image/png", bytes: 1, width: 1, height: 1, base64: TEXT }],
+  images: [IMAGE],
   instructions: [{ path: TEXT, text: TEXT }],
   frames: {
     count: 1,

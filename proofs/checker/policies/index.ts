@@ -1,5 +1,5 @@
 // Checks a user's policies. docs/internals/checker.md says why each can be checked with few of the others.
-import { monitoring, NO_START_AGAINST_A_POLICY } from "../../../laws/session/policy-monitor.ts";
+import { noStartAgainstAPolicy } from "../../../laws/session/policy-monitor.ts";
 import { TEXT } from "../../../laws/session/worlds/state.ts";
 import { type SessionLaw, sessionLaw } from "../../../laws/session-law.ts";
 import { compile } from "../../../model/policies/compile.ts";
@@ -23,7 +23,7 @@ function enforcementOf(named: NamedPolicy): PolicyOutcome & { limits: string[] }
   const set = new PolicySet(compile([named], () => TEXT));
   const { rules, remembered } = set.compiled;
   const policy = rules.policies[0] as CompiledPolicy;
-  const law = sessionLaw({ says: named.policy.says, ...monitoring(NO_START_AGAINST_A_POLICY, set.code) });
+  const law = sessionLaw({ says: named.policy.says, ...noStartAgainstAPolicy(set.code) });
   const worlds = worldsOf(set, policy, [policy]);
   let states = 0;
   for (const world of worlds) {
