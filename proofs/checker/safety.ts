@@ -13,6 +13,17 @@ import { type Found, mostVisits, type Search, Visits } from "./search.ts";
 /** The most values that a memory may take in one world. Records show more that a law can remember. */
 const MOST_MEMORIES = { events: 10_000, records: 200_000 };
 
+/** With the same fields in the same order in every law, V8 reads them much faster. */
+function inOneShape(law: RecordLaw): RecordLaw {
+  const { kind, says, reads, start, holds, track, holdsAfter, trackAfter, holdsInState, types } = law;
+  return { kind, says, reads, start, holds, track, holdsAfter, trackAfter, holdsInState, types } as RecordLaw;
+}
+
+interface Waiting {
+  law: LawSearch;
+  visit: number;
+}
+
 /** One law's part of the search. */
 class LawSearch {
   found: Found | null = null;
@@ -44,7 +55,7 @@ class LawSearch {
   }
 
   /** Enters the visits of the next level under their nodes, or concludes if there are none. */
-  nextLevel(depth: number, level: Map<number, [LawSearch, number][]>): void {
+  nextLevel(depth: number, level: Map<number, Waiting[]>): void {
     const end = this.#nodes.length;
     if (this.found !== null) return;
     if (this.#levelStart === end) this.found = { kind: "holds", isVacuous: false };
@@ -55,8 +66,8 @@ class LawSearch {
     for (let visit = this.#levelStart; visit < end; visit++) {
       const node = this.#nodes[visit] as number;
       const waiting = level.get(node);
-      if (waiting === undefined) level.set(node, [[this, visit]]);
-      else waiting.push([this, visit]);
+      if (waiting === undefined) level.set(node, [{ law: this, visit }]);
+      else waiting.push({ law: this, visit });
     }
     this.#levelStart = end;
   }
@@ -135,11 +146,11 @@ function searchEach(graph: Graph, searches: readonly Search<SessionLaw>[], stops
   const laws = searches.map((search) => new LawSearch(graph, search));
   for (let depth = 0; laws.some(({ found }) => found === null); depth++) {
     if (stopsAtFirst && laws.some(({ found }) => found?.kind === "broken")) break;
-    const level = new Map<number, [LawSearch, number][]>();
+    const level = new Map<number, Waiting[]>();
     for (const law of laws) law.nextLevel(depth, level);
     for (const [node, waiting] of level) {
       const edges = graph.edgesOf(node);
-      for (const [law, visit] of waiting) law.expand(visit, node, edges);
+      for (const { law, visit } of waiting) law.expand(visit, node, edges);
     }
   }
   return laws.map(({ found }) => found ?? { kind: "unfinished" });
@@ -195,9 +206,14 @@ function allOf(searches: readonly Search<RecordLaw>[]): Search<RecordLaw> {
 /** Laws without a memory all visit the same states, so they are searched as one, and apart only if that fails. */
 export function searchSafety(
   graph: Graph,
-  searches: readonly Search<SessionLaw>[],
+  given: readonly Search<SessionLaw>[],
   stopsAtFirst: boolean,
 ): Found[] {
+  const searches = given.map(({ law, shortest, onEnter }) => ({
+    law: law.reads === "records" ? inOneShape(law) : law,
+    shortest,
+    onEnter,
+  }));
   const joined = searches.filter(hasNoMemory);
   if (joined.length < 2) return searchEach(graph, searches, stopsAtFirst);
   const others = searches.filter((search) => !hasNoMemory(search));
