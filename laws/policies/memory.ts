@@ -68,6 +68,8 @@ function pastEventOf(event: z.infer<typeof RunEvent>): PastEvent {
   return { type: "started", id: "other", facts, tree: event.tree };
 }
 
+const AFTER_OTHER_WORK: PastEvent = { type: "started", id: "other", facts: { afterOtherWork: ["b"] } };
+
 export const passed_follows_its_definition = law({
   says: "after any event, `passed` stands as its definition says: only the latest exact run counts, its own changes and late reports of the tested tree do not undo it, and other directories keep theirs",
   forAll: { status: PassStatus, hasTree: z.boolean(), isNegated: z.boolean(), event: RunEvent },
@@ -87,6 +89,7 @@ export const passed_follows_its_definition = law({
     return (
       stepAgrees(machine, memory, past) &&
       answerAgrees(machine, memory, past, "b") &&
+      ["a", "b"].every((match) => answerAgrees(machine, memory, AFTER_OTHER_WORK, match)) &&
       (!hasFailed || after === "failed")
     );
   },

@@ -1,4 +1,5 @@
 // Ties the verdicts of policies to their route: what is refused, what is journaled, and what other sessions are told.
+import { MAX_MAIL } from "../../../model/calls/mail.ts";
 import { atomTruth, type CallFacts, matchTruth } from "../../../model/policies/facts.ts";
 import { leavesOf } from "../../../model/policies/formula.ts";
 import type { CompiledPolicy, Machine } from "../../../model/policies/rules.ts";
@@ -10,7 +11,8 @@ import { applies, conditionHolds, type History, historyIn } from "../policy-hist
 import { appliesTo, callNamed, judgedBy, monitoring, noStartAgainstAPolicy } from "../policy-monitor.ts";
 import { callIdOf } from "../reading.ts";
 import { POLICY_WORLDS, REMEMBERING_CODE } from "../worlds/policy-worlds.ts";
-import { shows } from "./facts.ts";
+import { mailCount, shows } from "./facts.ts";
+import { routeLaw } from "./form.ts";
 
 const IN_POLICY_WORLDS = { modelOnly: true, worlds: POLICY_WORLDS.map(({ name }) => name) } as const;
 
@@ -222,4 +224,25 @@ export const added_policies_bind_waiting_jobs = sessionLaw({
   holds: (_, { type }, { config }) => type !== "job.restarted" || config?.policies?.policies.length === 1,
   ...IN_POLICY_WORLDS,
   worlds: ["policy_added", "policy_added_to_an_unread_job"],
+});
+
+export const added_policies_keep_the_past = routeLaw({
+  says: "added policies start with what they make of the past, change nothing that earlier ones remember, and are told to the model unless the mail is full",
+  on: {
+    "session.configured"({ data, next }, { before, input }) {
+      if (input.type !== "configure" || !input.added) return data.note === undefined;
+      const { note, memory } = input.added;
+      const { version = 0, memory: was = {} } = before.policyPast ?? {};
+      const [given, kept, is] = [historyIn(memory), historyIn(was), historyIn(next.policyPast?.memory ?? {})];
+      return (
+        (next.policyPast?.version ?? 0) > version &&
+        shows(is, {
+          counts: { ...given.counts, ...kept.counts },
+          latest: kept.latest,
+          memories: { ...given.memories, ...kept.memories },
+        }) &&
+        shows(data, { note: mailCount(before) < MAX_MAIL ? note : undefined })
+      );
+    },
+  },
 });

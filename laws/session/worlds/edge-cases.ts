@@ -142,6 +142,7 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
       ...REPORTS,
       "message",
       "message_with_image",
+      "configure_with_note",
       "reconfigure",
       "context_fits",
       "blank_reply",

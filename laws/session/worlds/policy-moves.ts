@@ -1,4 +1,5 @@
 // The calls that a world's policies can tell apart, what other sessions of the tree do meanwhile, and changes to files.
+import { NO_CALLS } from "../../../model/policies/at-least.ts";
 import type { CallFacts } from "../../../model/policies/facts.ts";
 import { memoryAfter, type PastEvent } from "../../../model/policies/memory.ts";
 import { judge } from "../../../model/policies/verdict.ts";
@@ -102,6 +103,9 @@ function checkpoints(
   };
 }
 
+/** What the added policies make of the past: less than is known of the first condition, and a call for the second. */
+const ADDED = { note: TEXT, memory: { tallies: { c0: NO_CALLS, c1: { sure: 1, possible: 1 } } } };
+
 const unchanged = (session: SessionState) => [found(session)];
 
 export const POLICY_MOVES = {
@@ -141,7 +145,9 @@ export const POLICY_MOVES = {
   add_policies: {
     says: "The session is opened with more policies",
     choices: (state, world) =>
-      state.session.config === world.config ? USER_MOVES.reconfigure.choices(state, world) : [],
+      state.session.config === world.config
+        ? USER_MOVES.reconfigure.choices(state, world).map((choice) => ({ ...choice, added: ADDED }))
+        : [],
   },
   nest_any_class: {
     says: "Code in the kernel makes a call",
@@ -170,6 +176,9 @@ export const POLICY_MOVES = {
   running_work_edits: checkpoints("A file is changed, by whatever is running", (state, world) =>
     mayGoOn(state, world) ? [found(state.session, { changes: EDIT })] : [],
   ),
+  background_edits: checkpoints("A file is changed while a process is left in the background", (state) => [
+    found(state.session, { changes: EDIT, background: true }),
+  ]),
   another_call_edits: checkpoints("A file is edited by a call of another session", (state, world) =>
     mayGoOn(state, world) ? [found(state.session, { changes: EDIT, others: [OTHERS_CALL] })] : [],
   ),

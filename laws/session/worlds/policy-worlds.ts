@@ -128,7 +128,8 @@ function adding(name: string, call: CallClass): World<Move> {
       moves: ["crash_before_checkpoint", "add_policies"],
     });
   const added = policy({ says: "never push", deny: PUSH });
-  return { ...under(FEW), otherConfigs: [under({ ...FEW, added }).config] };
+  const counting = policy({ says: "test once", deny: TEST, when: happened(TEST) });
+  return { ...under(FEW), otherConfigs: [under({ ...FEW, added, counting }).config] };
 }
 
 export const POLICY_WORLDS: World<Move>[] = [
@@ -138,7 +139,13 @@ export const POLICY_WORLDS: World<Move>[] = [
     name: "policy_tests",
     ...inForce(TESTED, [PUSHES, TESTS]),
     hasJobs: true,
-    moves: ["call_any_class", "work_fails_unchanged", "running_work_edits", "another_call_edits"],
+    moves: [
+      "call_any_class",
+      "work_fails_unchanged",
+      "running_work_edits",
+      "background_edits",
+      "another_call_edits",
+    ],
   }),
   policyWorld({
     name: "policy_inexact_tests",

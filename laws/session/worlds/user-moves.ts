@@ -92,6 +92,14 @@ export const USER_MOVES = {
         ? otherConfigs(state, world).map((config) => ({ type: "configure", ...setupOf(config) }))
         : [],
   },
+  configure_with_note: {
+    says: "The session is opened with settings of which the model must be told",
+    choices(state, world) {
+      const { config } = state.session;
+      if (!mayReconfigure(state) || !isBelowMailBound(state, world) || config === null) return [];
+      return [{ type: "configure", ...setupOf(config), added: { note: TEXT, memory: {} } }];
+    },
+  },
   deny_held_call: {
     says: "The session is opened with settings that deny a command which a crash held back",
     choices(state) {

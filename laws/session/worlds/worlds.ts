@@ -196,7 +196,7 @@ const SMALL: World<Move>[] = [
     config: configWith({ maxRounds: 1 }),
     bounds: ONE,
     opening: ["fork_with_full_mail"],
-    moves: ["message", "answer", "protected_file_changes"],
+    moves: ["message", "answer", "protected_file_changes", "configure_with_note"],
   },
   {
     name: "subagent_itself",
