@@ -53,6 +53,7 @@ export const CHECKPOINT_WORLDS: World<Move>[] = [
       "message",
       "change_found",
       "call_slow",
+      "nest_garbled",
       "alarm",
       "change_found",
       "crash",

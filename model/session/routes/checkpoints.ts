@@ -13,10 +13,10 @@ import { judgeWrites } from "./written.ts";
 /** Each failed checkpoint stops further writes, so the list is no longer than what was open at once. */
 const MAX_MISSED = 1000;
 
-/** A call that only directs subagents writes nothing. Their jobs do. */
+/** A call with bad arguments writes nothing. Nor does one that only directs subagents: their jobs do. */
 function writesItself(traits: ToolTraits | undefined, call: Pick<OpenCall, "name" | "intent">): boolean {
-  const directs = call.intent.kind === "run" && call.intent.children !== undefined;
-  return traits !== undefined && callMayWrite(traits, call) && !directs;
+  const runsItself = call.intent.kind === "run" && call.intent.children === undefined;
+  return traits !== undefined && callMayWrite(traits, call) && runsItself;
 }
 
 /** The calls and jobs that are running and may write. */
