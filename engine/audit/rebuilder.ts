@@ -1,6 +1,6 @@
 // Rebuilds a journal's requests. It keeps a running hash and no history, so when a request does not simply
 // extend the previous one, it reads the conversation from the source again. It keeps the context in memory
-// only for a journal that compacts or omits a part, and the model's window then bounds that.
+// only for a journal that may change earlier entries, and the model's window then bounds that.
 
 import type { RequestDigest } from "../../model/session/schema/facts.ts";
 import { LawfulError, messageOf } from "../base/errors.ts";
@@ -16,6 +16,11 @@ import { summaryRequest } from "../views/prompt/summary-request.ts";
 export type RebuiltRequest = { digest: RequestDigest; tail: Buffer } | { problem: string };
 
 const NEED_CONTEXT = ["context.compacted", "context.omitted", "context.summarizing"];
+
+/** A message's images may push out older ones. */
+function needsContext({ type, data }: CommittedEvent): boolean {
+  return NEED_CONTEXT.includes(type) || (type === "input.message" && data.images !== undefined);
+}
 
 /** Follows the conversation under one head. */
 class RequestFold {
@@ -37,15 +42,11 @@ class RequestFold {
   }
 
   see(event: CommittedEvent): void {
-    if (event.type === "context.compacted") {
-      this.context?.compact(event.data);
-      this.#hasher = null;
-    }
-    if (event.type === "context.omitted") {
-      this.context?.omit(event.data.part);
-      this.#hasher = null;
-    }
+    const entries = this.context?.entries;
+    if (event.type === "context.compacted") this.context?.compact(event.data);
+    if (event.type === "context.omitted") this.context?.omit(event.data.part);
     this.#conversation.see(event);
+    if (event.type === "context.omitted" || this.context?.entries !== entries) this.#hasher = null;
   }
 
   get segment(): RequestHasher {
@@ -83,7 +84,7 @@ export class RequestRebuilder {
       const setup = setupAfter(this.#setup, event);
       if (setup !== null) this.#setUp(setup);
       if (type === "session.rewound" || type === "session.forked") this.#invalidate();
-      else if (NEED_CONTEXT.includes(type) && !this.#compacts) this.#startCompacting();
+      else if (needsContext(event) && !this.#compacts) this.#startCompacting();
       else this.#fold?.see(event);
     } catch (error) {
       this.#invalidate(messageOf(error));

@@ -5,7 +5,7 @@ import { badInput, codeOf, messageOf } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import type { ToolImage } from "../core/tool.ts";
 import { imageTypeOf } from "../features/files/read/format.ts";
-import { checkImage, IMAGE_PROBLEMS } from "../features/files/read/image.ts";
+import { checkImage, IMAGE_PROBLEMS, needsTurning } from "../features/files/read/image.ts";
 import { MAX_SCALED_BYTES, MAX_SOURCE_BYTES, scaleImage } from "../features/files/read/scale-image.ts";
 
 async function bytesOf(image: unknown, name: string): Promise<Buffer> {
@@ -27,7 +27,8 @@ async function prepare(image: unknown, index: number, maxBytes: number): Promise
   const mediaType = imageTypeOf(bytes);
   if (mediaType === undefined) throw badInput(`${name} is not a PNG, JPEG, GIF or WebP; convert it to one`);
   const checked = checkImage(bytes, bytes.length, mediaType);
-  if (checked.cause === null && checked.asIs !== null && checked.asIs.bytes <= maxBytes) return checked.asIs;
+  const asIs = checked.cause === null ? checked.asIs : null;
+  if (asIs !== null && asIs.bytes <= maxBytes && !needsTurning(bytes)) return asIs;
   if (checked.cause !== null && checked.cause !== "animated")
     throw badInput(`cannot use ${name}, as ${IMAGE_PROBLEMS[checked.cause]}; give another copy`);
   const source = checked.cause === null ? checked.bytes : bytes;

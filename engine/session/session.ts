@@ -92,7 +92,7 @@ export function checkedMessage(text: unknown): string {
 /** Undefined if there are none. `settings` are the session's, where they are known. */
 export async function checkedImages(
   images: unknown,
-  settings?: { images: boolean },
+  settings?: { images?: boolean | undefined },
 ): Promise<ToolImage[] | undefined> {
   if (images === undefined || (Array.isArray(images) && images.length === 0)) return undefined;
   if (settings?.images === false)

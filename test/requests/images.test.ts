@@ -22,7 +22,7 @@ const read = (path: string) => call("read_file", { path });
 const imagesIn = ({ steps }) => JSON.stringify(steps).match(/<data:image[^>]*>/g) ?? [];
 
 test.each(Object.entries(MODELS))(
-  "in the %s format an image is a block, and a 9,000-pixel one is words",
+  "in the %s format an image is a block, and a 9,000-pixel one is scaled",
   async (_, model) => {
     const it = await library([
       together(read("small.png"), read("wide.png")),
@@ -36,7 +36,11 @@ test.each(Object.entries(MODELS))(
     await session.run("look");
     await session.run("once more");
     const block = `<data:image/png;base64,${png(3, 2).toString("base64")}>`;
-    expect(it.requests.map(imagesIn)).toEqual([[], [block], [block, block], [block, block]]);
+    const [scaled] = it
+      .data("tool.completed")
+      .flatMap(({ images = [] }) => images.filter(({ width }) => width === 8000));
+    const both = [block, `<data:image/png;base64,${scaled?.base64}>`];
+    expect(it.requests.map(imagesIn)).toEqual([[], both, [...both, block], [...both, block]]);
     expect(it.results()[1]).toMatch(/9,?000/);
     expect(await it.audit()).toMatchObject({ findings: [], requests_rebuilt: 4 });
   },

@@ -46,6 +46,34 @@ test("images that are too wide or too heavy are scaled, in a prompt and in a res
   expect((await it.audit()).findings).toEqual([]);
 });
 
+test("a small photo that was taken sideways is turned upright", async () => {
+  const it = await library([say("Done.")]);
+  const photo = await plain(40, 30).withMetadata({ orientation: 6 }).jpeg().toBuffer();
+  await (await it.create()).run("look", { images: [photo] });
+  expect(it.data("input.message")[0]?.images).toMatchObject([{ width: 30, height: 40 }]);
+});
+
+test("in a conversation that is full of images, the oldest make room for a prompt's", async () => {
+  const reading = call("read_file", { path: "shot.png" });
+  const it = await library([say("1"), reading, say("2"), reading, say("3"), say("4"), say("5")]);
+  it.write("shot.png", small);
+  const newest = await plain(5, 5).png().toBuffer();
+  const session = await it.create();
+  await session.run("many", { images: Array(19).fill(small) });
+  await session.run("read one");
+  const whenFull = it.events.findLast(({ type }) => type === "turn.completed")?.sequence;
+  await session.run("one more", { images: [newest] });
+  expect(it.requests[3]?.raw).toContain(newest.toString("base64"));
+  expect(it.requests[3]?.raw).toContain("19 images left out to make room");
+  await session.close();
+  const reopened = await it.engine.openSession("main");
+  await reopened.run("a full message", { images: Array(20).fill(small) });
+  await reopened.rewind(whenFull);
+  await reopened.run("again");
+  expect(it.requests.map(({ raw }) => imagesIn(raw))).toEqual([19, 19, 20, 1, 2, 20, 20]);
+  expect((await it.audit()).findings).toEqual([]);
+});
+
 test("what is no usable image is refused before anything is sent", async () => {
   const it = await library();
   const session = await it.create();
@@ -64,7 +92,7 @@ test("what is no usable image is refused before anything is sent", async () => {
 });
 
 test("the HTTP API takes an image as base64 or as a data URL", async () => {
-  const { ok } = await serving([say("Seen.")]);
+  const { ok, create, refusal } = await serving([say("Seen.")]);
   const { id } = await ok("POST", "/sessions", {});
   const base64 = small.toString("base64");
   const content = [
@@ -75,4 +103,8 @@ test("the HTTP API takes an image as base64 or as a data URL", async () => {
   const message = await ok("POST", `/sessions/${id}/messages`, { message: { content } });
   const image = { type: "image", media_type: "image/png", width: 3, height: 2, bytes: small.length };
   expect(message.content).toEqual([content[0], image, image]);
+  const blind = await create({ settings: { images: false } });
+  expect(await refusal("POST", `/sessions/${blind}/messages`, { message: { content } })).toMatch(
+    /^400 .*images=false/,
+  );
 });

@@ -272,15 +272,20 @@ describe("what is not text", () => {
     expect(images).toMatchObject([{ bytes: whole.length, base64: whole.toString("base64") }]);
   });
 
+  test("is scaled if it is too wide or too heavy", async () => {
+    const it = await reading({ wide: png(9000), heavy: Buffer.concat([png(3), Buffer.alloc(4e6)]) });
+    expect(it.told).toEqual(saying("9000x2 pixels, shown scaled down", "3x2 pixels, shown scaled down"));
+    const images = it.data("tool.completed").flatMap((result) => result.images ?? []);
+    expect(images.map(({ bytes }) => bytes < 1000)).toEqual([true, true]);
+  });
+
   test("is described if a provider might refuse it as an image", async () => {
     const it = await reading({
       ...Object.fromEntries(Object.entries(IMAGES).map(([name, content]) => [name, content.subarray(0, -2)])),
       flipped: png(3).fill(0xff, 43, 44),
-      wide: png(9000),
-      heavy: Buffer.concat([png(3), Buffer.alloc(4e6)]),
       moving: base64(GIF_FRAME, "EAAh+QQBAAABACwAAAAAAwACAIEAAP8AAAAAAAAAAAAIBgABCBwYEAA7"),
     });
-    expect(it.told).toEqual(saying(...Array(5).fill("damaged"), "9000x2", "smaller copy", "animated"));
+    expect(it.told).toEqual(saying(...Array(5).fill("damaged"), "animated"));
     expect(it.data("tool.completed").filter(({ images, success }) => images || !success)).toEqual([]);
   });
 

@@ -2,16 +2,26 @@
 
 import type { Outline, Round } from "../../../model/limits/compaction.ts";
 import { choosePinned, type EntryKind, opensRound } from "../../../model/limits/pinning.ts";
+import {
+  type ImageTotals,
+  imageStep,
+  MAX_IMAGES,
+  MAX_TOTAL_IMAGE_BYTES,
+  NO_IMAGES,
+} from "../../../model/output/image.ts";
 import type { MaskFormat } from "../../../model/session/schema/compaction.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
-import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
+import { type ConversationEntry, imagesIn, type RequestHead } from "../../core/provider.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import { type Digest, digestLinesOf, digestText, fitDigest, largestFitting, transcriptOf } from "./digest.ts";
-import { maskEntry, omitPart, truncateEntry } from "./shorten.ts";
+import { maskEntry, omitPart, truncateEntry, withoutOldImages } from "./shorten.ts";
 import { addSizes, type PromptSize, sizeOfEntry, sizeOfText, tokensAt, ZERO_SIZE } from "./size.ts";
 
 /** A text that is truncated to fewer characters says less than its mask would. */
 const MIN_CUT_LENGTH = 200;
+
+/** Left free when old images make room, so that the next ones fit without a break in the provider's cache. */
+const SPARE_IMAGES: ImageTotals = { images: MAX_IMAGES / 2, bytes: MAX_TOTAL_IMAGE_BYTES / 2 };
 
 interface PassSettings {
   density: number;
@@ -44,6 +54,18 @@ function totalSize(entries: readonly ConversationEntry[]): PromptSize {
 /** Each entry is rounded separately, so that the total is the same however a pass groups them. */
 function totalTokens(density: number, entries: readonly ConversationEntry[]): number {
   return entries.reduce((sum, entry) => sum + tokensAt(density, sizeOfEntry(entry)), 0);
+}
+
+/** How many of the oldest entries must lose their images for the others' to fit beside `taken`. */
+function entriesOverImageLimit(entries: readonly ConversationEntry[], taken: ImageTotals): number {
+  let totals = taken;
+  const overflows = (entry: ConversationEntry): boolean =>
+    imagesIn(entry).some((image) => {
+      const { state, shown } = imageStep(totals, image);
+      totals = state;
+      return !shown;
+    });
+  return entries.findLastIndex(overflows) + 1;
 }
 
 /** One pass's view of the entries: which of them stay word for word, and what the rest cost. */
@@ -121,7 +143,7 @@ class CompactionPass {
 }
 
 export class Context {
-  /** In the order of a request. A pass replaces the list; otherwise it only grows. */
+  /** In the order of a request. The list only grows. Any other change replaces it. */
   entries: ConversationEntry[] = [];
   size = ZERO_SIZE;
   /** What the provider's refusals have changed in the head. */
@@ -131,7 +153,16 @@ export class Context {
   #digest: Digest | null = null;
   #rounds: ContextRound[] = [];
 
+  /** A user's new images are always shown, at the cost of the oldest. */
+  #makeRoomFor(message: ConversationEntry): void {
+    const entries = [...this.entries, message];
+    if (entriesOverImageLimit(entries, NO_IMAGES) === 0) return;
+    const oldest = new Set(entries.slice(0, entriesOverImageLimit(entries, SPARE_IMAGES)));
+    this.#changeEntries((entry) => (oldest.has(entry) ? withoutOldImages(entry) : entry));
+  }
+
   add(entry: ConversationEntry): void {
+    if (entry.role === "user" && entry.images) this.#makeRoomFor(entry);
     const open = this.#rounds.at(-1);
     if (open === undefined || opensRound(kindOf(entry), open.entries.some(isReply)))
       this.#rounds.push({ entries: [entry], isMasked: false });
@@ -209,11 +240,12 @@ export class Context {
   omit(part: OptionalPart): void {
     if (part === "summaries") this.learned.summaries = false;
     if (part === "message_order") this.learned.needsBridge = true;
-    if (part !== "thinking" && part !== "images") return;
-    this.#rounds = this.#rounds.map((round) => ({
-      ...round,
-      entries: round.entries.map((entry) => omitPart(entry, part)),
-    }));
+    if (part === "thinking" || part === "images") this.#changeEntries((entry) => omitPart(entry, part));
+  }
+
+  #changeEntries(change: (entry: ConversationEntry) => ConversationEntry): void {
+    this.#pinnedFromDropped = this.#pinnedFromDropped.map(change);
+    this.#rounds = this.#rounds.map((round) => ({ ...round, entries: round.entries.map(change) }));
     this.#rebuildEntries();
   }
 

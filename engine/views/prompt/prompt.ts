@@ -254,15 +254,11 @@ export class PromptBuilder {
     if (type === "output.message.completed") {
       this.#density = densityOf(promptTokens(data.usage), addSizes(this.#overhead([]), this.#context.size));
     }
-    if (type === "context.compacted") {
-      this.#context.compact(data);
-      this.#buffer = null;
-    }
-    if (type === "context.omitted") {
-      this.#context.omit(data.part);
-      this.#buffer = null;
-    }
+    const { entries } = this.#context;
+    if (type === "context.compacted") this.#context.compact(data);
+    if (type === "context.omitted") this.#context.omit(data.part);
     this.#conversation.see(event);
+    if (type === "context.omitted" || this.#context.entries !== entries) this.#buffer = null;
   }
 
   request(runningJobs: RunningJobs, model = this.setup.model): Request {

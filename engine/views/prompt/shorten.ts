@@ -100,6 +100,13 @@ export function omitPart(entry: ConversationEntry, part: "thinking" | "images"):
   return { ...entry, results: entry.results.map((result) => withoutImages(result, why)) };
 }
 
+export function withoutOldImages(entry: ConversationEntry): ConversationEntry {
+  const why = ({ origin }: { origin?: EntryOrigin }) => ` to make room for newer ones; ${pointerTo(origin)}`;
+  if (entry.role === "assistant") return entry;
+  if (entry.role === "user") return withoutImages(entry, why(entry));
+  return { ...entry, results: entry.results.map((result) => withoutImages(result, why(result))) };
+}
+
 /** Cuts each text to about `length` characters. Thinking stays, since providers require the latest to be sent back. */
 export function truncateEntry(
   entry: ConversationEntry,

@@ -21,6 +21,7 @@ import type { ServerDeps } from "../deps.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { findMessage, imageParts, listMessages, MessageJson } from "../messages.ts";
 import { notFound, Problem, unsupported } from "../problem.ts";
+import { latestSetup } from "../reverse-scan.ts";
 import { yieldingStore } from "../yielding-store.ts";
 
 const MessageId = idSchema("message").nullish().describe("A repeat of it sends nothing again.");
@@ -99,9 +100,11 @@ export function addMessageRoutes(api: Api, deps: ServerDeps): void {
       const [row, given] = [await controllableRow(deps, req.valid("param").id), req.valid("json")];
       checkControls(given.controls ?? {}, row);
       const { content } = given.message;
+      const files = content.filter(({ type }) => type === "image").map(imageOf);
       const texts = content.filter(({ type }) => type !== "image").map(textOf);
       const text = checkedMessage(texts.join("\n\n")).toWellFormed();
-      const images = await checkedImages(content.filter(({ type }) => type === "image").map(imageOf));
+      const images =
+        files.length === 0 ? undefined : await checkedImages(files, (await latestSetup(store, row)).settings);
       const chosen = given.id ?? given.message.id;
       const id = chosen ?? newId("message");
       await control.post(row.id, { id, text, images });

@@ -39,6 +39,11 @@ function dimensionsOf(bytes: Buffer): Dimensions | null {
   }
 }
 
+/** A camera leaves the turning to the viewer, and providers do not do it. */
+export function needsTurning(bytes: Buffer): boolean {
+  return (withinTime(MEASURE_MS, () => imageSize(bytes))?.orientation ?? 1) > 1;
+}
+
 type CheckedImage =
   | { size: Dimensions | null; cause: Cause }
   /** `asIs` is null if it must be scaled. */
