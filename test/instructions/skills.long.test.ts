@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { project, set } from "../support/project.ts";
-import { call, say } from "../support/strict-provider.ts";
+import { call, say, together } from "../support/strict-provider.ts";
 
 const skill = (name: string) => `---\nname: ${name}\ndescription: A skill.\n---\nBODY-OF-${name}\n`;
 
@@ -33,15 +33,20 @@ test.each([
 
 test("a subagent in a copy gets the instructions above it, and the skills that git ignores", async () => {
   const spawn = call("spawn_agent", { prompt: "CHILD", workspace: "isolated" });
+  const work = together(
+    call("read_file", { path: "lib/a.js" }),
+    call("python", { code: "import notes.text" }),
+  );
   const it = await project(
     ({ userTexts, results }) => {
       if (results.length > 0) return say("Done.");
-      return userTexts[0] === "CHILD" ? call("read_file", { path: "lib/a.js" }) : spawn;
+      return userTexts[0] === "CHILD" ? work : spawn;
     },
     {
       ".git/HEAD": "",
       "AGENTS.md": "ROOT-RULE",
       ".claude/skills/notes/SKILL.md": skill("notes"),
+      ".claude/skills/notes/notes/text.py": "print('IMPORTED')",
       "web/lib/AGENTS.md": "LIB-RULE",
       "web/lib/a.js": "1",
     },
@@ -51,5 +56,7 @@ test("a subagent in a copy gets the instructions above it, and the skills that g
   expect(it.provider.requests[0]?.system).toMatch(/^MINE\n/);
   expect(ofChild?.system).toMatch(/notes\/SKILL.md.*ROOT-RULE/s);
   expect(ofChild?.results[0]).toContain("LIB-RULE");
+  expect(ofChild?.results[1]).toContain("IMPORTED");
+  expect(it.exists(".claude/skills/notes/notes/__pycache__")).toBe(false);
   await it.replaysClean();
 });

@@ -12,12 +12,19 @@ test.each([
   [">\n  Folded\n  text", "Folded text"],
   ['"Quoted: text" # comment', "Quoted: text"],
   ["Use when: asked", "Use when: asked"],
+  ["Use it\n  when: asked\n\nlicense: MIT", "Use it when: asked"],
+  ["|\n  Two\n\n  parts\nargument-hint: [file] [line]", "Two parts"],
 ])("the description %j is read", (written, description) => {
   expect(readFrontMatter(skill("2048", written), "2048")).toMatchObject({
     name: "2048",
     description,
     flaws: [],
   });
+});
+
+test("a skill without a name gets its folder's", () => {
+  const { name, flaws } = readFrontMatter("---\ndescription: Text\n---\n", "notes");
+  expect([name, flaws]).toEqual(["notes", ["its front matter should have a name"]]);
 });
 
 test("skills come from the setting, the repository and the home, and a broken one is named", async () => {

@@ -7,8 +7,8 @@ const MAX_NAME_LENGTH = 64;
 const MAX_DESCRIPTION_LENGTH = 1024;
 const VALID_NAME = /^[\p{Ll}\p{Lo}\p{N}]+(-[\p{Ll}\p{Lo}\p{N}]+)*$/u;
 const FRONT_MATTER = /^\s*---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
-/** Other programs accept a colon in a plain description, so such skills exist. */
-const PLAIN_WITH_COLON = /^description:[ \t]+([\p{L}\p{N}][^\n]*: [^\n]*)$/mu;
+/** A field, with the indented lines that continue it. */
+const USED_FIELD = /^(name|description|disable-model-invocation):(.*(?:\n(?:[ \t].*)?$)*)/gm;
 
 interface FrontMatter {
   name: string;
@@ -19,14 +19,27 @@ interface FrontMatter {
   flaws: string[];
 }
 
-function parseFields(yaml: string): Record<string, unknown> {
+function readYaml(text: string): Record<string, unknown> {
   // Every scalar stays a string, so that a name such as 2048 is one.
-  const read = (text: string) => Object(parse(text, { schema: "failsafe", logLevel: "error" }));
+  return Object(parse(text, { schema: "failsafe", logLevel: "error" }));
+}
+
+/**
+ * Other programs accept a colon in a plain description, or `argument-hint: [file] [line]`, so such skills exist. This
+ * keeps only the fields that are used, and quotes their plain values.
+ */
+function repaired(yaml: string): string {
+  const fields = [...yaml.matchAll(USED_FIELD)].map(([field, key, value = ""]) =>
+    /^\s*[\p{L}\p{N}]/u.test(value) ? `${key}: ${JSON.stringify(value)}` : field,
+  );
+  return fields.join("\n");
+}
+
+function parseFields(yaml: string, mayRepair = true): Record<string, unknown> {
   try {
-    return read(yaml);
+    return readYaml(yaml);
   } catch (error) {
-    const quoted = yaml.replace(PLAIN_WITH_COLON, (_, text) => `description: ${JSON.stringify(text)}`);
-    if (quoted !== yaml) return parseFields(quoted);
+    if (mayRepair) return parseFields(repaired(yaml), false);
     // The rest of the message quotes the file.
     const [cause = ""] = messageOf(error).split("\n");
     throw new Error(`its front matter is not valid YAML (${clip(cause.replace(/:$/, ""), 200)})`);
@@ -46,10 +59,11 @@ export function readFrontMatter(text: string, folderName: string): FrontMatter {
   const [, yaml] = FRONT_MATTER.exec(text) ?? [];
   if (yaml === undefined) throw new Error("it does not start with front matter between two lines of ---");
   const fields = parseFields(yaml);
-  const [name, description] = [lineOf(fields.name), lineOf(fields.description)];
-  if (name === "") throw new Error("its front matter has no name");
+  const [given, description] = [lineOf(fields.name), lineOf(fields.description)];
+  const name = given || lineOf(folderName);
   if (description === "") throw new Error("its front matter has no description");
   const flaws = [
+    given === "" && "its front matter should have a name",
     (name.length > MAX_NAME_LENGTH || !VALID_NAME.test(name)) &&
       `its name should be at most ${MAX_NAME_LENGTH} lowercase letters, digits and single hyphens`,
     name.normalize() !== folderName.normalize() && "its name should be that of its folder",

@@ -3,17 +3,38 @@
 import json
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import (
+    EXTENSION_SUFFIXES,
+    SOURCE_SUFFIXES,
+    ExtensionFileLoader,
+    FileFinder,
+    ModuleSpec,
+    PathFinder,
+    SourceFileLoader,
+)
 
 
 def _holds_code(folder: str) -> bool:
     return any(name.endswith(".py") for _, _, names in os.walk(folder) for name in names)
 
 
+class UncachedLoader(SourceFileLoader):
+    """Leaves no __pycache__, since a skill may lie outside the session's directory."""
+
+    def set_data(self, path: str, data: object, *, _mode: int = 0o666) -> None:
+        pass
+
+
 class SkillFinder:
     def __init__(self, skills: list[str]) -> None:
+        self._prefixes = tuple(os.path.join(skill, "") for skill in skills)
         parts = ("src", "", "scripts")
         self._folders = [os.path.join(skill, part) for skill in skills for part in parts]
+
+    def path_hook(self, folder: str) -> FileFinder:
+        if not (os.path.join(folder, "").startswith(self._prefixes) and os.path.isdir(folder)):
+            raise ImportError("not in a skill")
+        return FileFinder(folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (UncachedLoader, SOURCE_SUFFIXES))
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, self._folders) if path is None else None
@@ -28,4 +49,6 @@ class SkillFinder:
 def allow_skill_imports() -> None:
     skills = json.loads(os.environ.pop("LAWFUL_SKILL_FOLDERS", "[]"))
     if skills:
-        sys.meta_path.append(SkillFinder(skills))
+        finder = SkillFinder(skills)
+        sys.meta_path.append(finder)
+        sys.path_hooks.insert(0, finder.path_hook)
