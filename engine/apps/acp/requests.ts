@@ -33,7 +33,8 @@ export function promptOf(blocks: readonly ContentBlock[]): Prompt {
     const name = nameOf(resource.uri);
     words.push(`[${name}]`);
     if ("text" in resource) attached.push(`${name}, as the editor has it:\n${fenced(resource.text)}`);
-    else if (resource.mimeType?.startsWith("image/")) images.push(Buffer.from(resource.blob, "base64"));
+    else if (/^image\/(png|jpe?g|gif|webp)$/i.test(resource.mimeType ?? ""))
+      images.push(Buffer.from(resource.blob, "base64"));
     else
       attached.push(`${name} is binary (${resource.mimeType ?? "of no stated type"}), so it is not shown.`);
   }
@@ -41,8 +42,13 @@ export function promptOf(blocks: readonly ContentBlock[]): Prompt {
   return { text: text.trim() === "" && images.length > 0 ? "See the attached image." : text, images };
 }
 
+/** The editor has filled in its own variables, so what is left is text. */
+function literal(text: string): string {
+  return text.replaceAll("${", () => "$${");
+}
+
 function byName(pairs: readonly { name: string; value: string }[]): Record<string, string> {
-  return Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+  return Object.fromEntries(pairs.map(({ name, value }) => [name, literal(value)]));
 }
 
 /** An editor allows names that `dyn` cannot address. */
@@ -56,8 +62,13 @@ export function serversOf(servers: readonly McpServer[], warn: (message: string)
     let name = plain;
     for (let count = 2; name === "remote" || named.has(name); count++) name = `${plain}-${count}`;
     if ("command" in server)
-      named.set(name, { command: server.command, args: server.args, env: byName(server.env) });
-    else if (server.type === "http") named.set(name, { url: server.url, headers: byName(server.headers) });
+      named.set(name, {
+        command: literal(server.command),
+        args: server.args.map(literal),
+        env: byName(server.env),
+      });
+    else if (server.type === "http")
+      named.set(name, { url: literal(server.url), headers: byName(server.headers) });
     else warn(`the MCP server ${name} is left out: it uses the older SSE transport`);
   }
   return Object.fromEntries(named);

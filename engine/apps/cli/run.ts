@@ -1,10 +1,11 @@
 // `run` and `resume`.
 
 import { badInput, LawfulError } from "../../base/errors.ts";
+import { resolveHome } from "../../base/home.ts";
 import { readJsonc } from "../../base/jsonc.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
-import { layerOfFlags, mergeLayers } from "../../base/settings/layers.ts";
-import { mcpConfigLayer } from "../../base/settings/mcp-config.ts";
+import { homeLayer, layerOfFlags, mergeLayers } from "../../base/settings/layers.ts";
+import { mcpConfigLayer, serversLeftOff } from "../../base/settings/mcp-config.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
@@ -57,7 +58,11 @@ export function withMcpConfig(
   { mcpConfig = [], cwd = "." }: Pick<RunFlags, "mcpConfig" | "cwd">,
   layer: Layer,
 ): Layer {
-  return [...mcpConfig.map((file) => mcpConfigLayer(file, cwd, warn)), layer].reduce(mergeLayers);
+  if (mcpConfig.length === 0) return layer;
+  const merged = [...mcpConfig.map((file) => mcpConfigLayer(file, cwd, warn)), layer].reduce(mergeLayers);
+  for (const name of serversLeftOff(homeLayer(resolveHome(undefined, process.env)), merged))
+    warn(`your settings.json turns the MCP server ${name} off; add --set mcpServers.${name}.disabled=false`);
+  return merged;
 }
 
 export function settingsOf(flags: RunFlags): Layer {

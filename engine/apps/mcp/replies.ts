@@ -74,5 +74,5 @@ export function diffReply(
 }
 
 export function auditReply(audit: Audit): CallToolResult {
-  return reply([JSON.stringify(audit)], audit);
+  return reply([JSON.stringify(audit)], audit, !audit.ok);
 }

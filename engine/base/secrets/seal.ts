@@ -66,7 +66,7 @@ export function sealServer(entry: ServerEntry, { cwd, holdsSecret, refer }: Seal
 
   return {
     ...entry,
-    ...(command && { command: seal(command, true) }),
+    ...(command && { command: seal(command, !/\s/.test(command) || existsSync(path.resolve(cwd, command))) }),
     ...(args && {
       args: args.map((it, index) => seal(it, !followsCredentialFlag(args, index) && isPlainArgument(it))),
     }),

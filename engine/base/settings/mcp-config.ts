@@ -1,11 +1,12 @@
 // Reads the files in which Claude Code and Cursor list MCP servers.
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { parse } from "dotenv";
 import { badInput, messageOf } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { clip } from "../text.ts";
 import { checkedLayer, isLayer, type Layer } from "./check.ts";
+import type { McpServers } from "./mcp.ts";
 
 const PROJECT_FILE = ".mcp.json";
 const MAX_PROJECT_FILE_BYTES = 1024 * 1024;
@@ -15,8 +16,12 @@ const KEYS = {
   http: ["type", "disabled", "url", "headers", "oauth"],
 };
 const OAUTH_KEYS = ["clientId", "clientSecret", "callbackPort", "scopes"];
+const WORD = /(?:\$\{[^}]*\}|"[^"]*"|'[^']*'|\S)+/g;
 
 function serversIn(file: string): Layer {
+  // The JSON may hold keys, so it must not be quoted as a file that is missing.
+  if (/^\s*\{\s*"/.test(file))
+    throw badInput("--mcp-config takes a file's path, and not JSON; save the JSON in a file");
   const json = readJsonc(file);
   if (isLayer(json) && isLayer(json.mcpServers)) return json.mcpServers;
   throw badInput(`${file} lists no servers; write {"mcpServers": {"NAME": {"command": "…"}}}`);
@@ -40,8 +45,28 @@ function variablesIn(envFile: string, cwd: string): Layer {
   }
 }
 
+/** Some files have a whole command line in `command`. A path with spaces stays whole. */
+function wordsOf(command: string, cwd: string): string[] {
+  const exists = (file: string): boolean => existsSync(path.resolve(cwd, file));
+  const words = (command.match(WORD) ?? []).map((word) => word.replace(/(["'])(.*?)\1/gs, "$2"));
+  const [first = ""] = words;
+  const isProgram =
+    /^[\w.+-]+$/.test(first) || (exists(first) && statSync(path.resolve(cwd, first)).isFile());
+  return isProgram && !exists(command) ? words : [command];
+}
+
+function isUnsupported(entry: unknown): boolean {
+  return isLayer(entry) && UNSUPPORTED_TYPES.includes(entry.type);
+}
+
 /** Cursor's `auth` and `envFile` become `oauth` and `env`. */
 function translated({ auth, envFile, ...entry }: Layer, cwd: string): Layer {
+  const args = entry.args ?? [];
+  if (typeof entry.command === "string" && Array.isArray(args)) {
+    const [command, ...words] = wordsOf(entry.command, cwd);
+    // Even if there are none, or it would get the arguments of another program of this name in the settings.
+    Object.assign(entry, { command, args: [...words, ...args] });
+  }
   if (isLayer(auth)) {
     const scopes = Array.isArray(auth.scopes) ? auth.scopes.join(" ") : auth.scopes;
     entry.oauth = { clientId: auth.CLIENT_ID, clientSecret: auth.CLIENT_SECRET, scopes: scopes || undefined };
@@ -62,21 +87,29 @@ function only(keys: readonly string[], layer: Layer, onOther: (key: string) => v
 
 /** The file's servers as a layer of settings. What only another program understands is named, and left out. */
 export function mcpConfigLayer(file: string, cwd: string, warn: (message: string) => void): Layer {
-  const entries = Object.entries(serversIn(file)).map(([name, given]) => {
-    if (!isLayer(given)) return [name, given];
+  const entries = Object.entries(serversIn(file)).flatMap(([name, given]) => {
+    if (!isLayer(given)) return [[name, given]];
     const server = `${file}: the server ${clip(name, 64)}`;
-    if (UNSUPPORTED_TYPES.includes(given.type)) {
+    if (isUnsupported(given)) {
       warn(
         `${server} is left out, as the transport "${given.type}" is not supported; use its "http" address`,
       );
-      return [name, { disabled: true }];
+      return [];
     }
     const ignore = (key: string): void => warn(`${server} has "${clip(key, 64)}", which is ignored`);
     const entry = only(KEYS[given.url === undefined ? "stdio" : "http"], translated(given, cwd), ignore);
     if (isLayer(entry.oauth)) entry.oauth = only(OAUTH_KEYS, entry.oauth, ignore);
-    return [name, entry];
+    return [[name, entry]];
   });
   return checkedLayer({ mcpServers: Object.fromEntries(entries) }, file);
+}
+
+/** The servers that `asked` lists, and that stay off because an earlier layer has turned them off. */
+export function serversLeftOff(earlier: Layer, asked: Layer): string[] {
+  const [before, now] = [earlier, asked].map(({ mcpServers }) => (mcpServers ?? {}) as McpServers);
+  return Object.keys(now ?? {}).filter(
+    (name) => before?.[name]?.disabled && now?.[name]?.disabled === undefined,
+  );
 }
 
 /** Whoever wrote the project chose its programs, so they are never started unasked. Nothing of the file is quoted. */
@@ -86,7 +119,8 @@ export function unusedProjectServers(cwd: string, chosen: Layer): string | null 
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile() || stats.size > MAX_PROJECT_FILE_BYTES) return null;
     const known = isLayer(chosen.mcpServers) ? chosen.mcpServers : {};
-    if (Object.keys(serversIn(file)).every((name) => Object.hasOwn(known, name))) return null;
+    const servers = Object.entries(serversIn(file));
+    if (servers.every(([name, entry]) => Object.hasOwn(known, name) || isUnsupported(entry))) return null;
   } catch {
     // It is not in use, so its faults are not this run's.
     return null;

@@ -91,7 +91,10 @@ class ServerPlanner {
   #stdioTarget(command: string, entry: ServerEntry): StdioTarget {
     const provider = new Secrets(this.#context.env);
     const args = (entry.args ?? []).map((argument) => this.#expand("args", argument));
-    this.#credentials.push(...credentialsInArguments(args));
+    const program = this.#expand("command", command);
+    // A whole command line in `command` cannot be run, and the error quotes it.
+    const words = program.split(/["'\s]+/);
+    this.#credentials.push(...credentialsInArguments([...(words.length > 1 ? words : []), ...args]));
     const env = this.#expandValues("env", entry.env);
     for (const [part, values] of Object.entries({ args, env: Object.values(env) })) {
       if (values.some((value) => provider.holdsEngineKey(value)))
@@ -102,7 +105,7 @@ class ServerPlanner {
     );
     return {
       kind: "stdio",
-      command: this.#expand("command", command),
+      command: program,
       args,
       env: { ...Object.fromEntries(inherited), ...env },
       cwd: path.resolve(this.#context.cwd, this.#expand("cwd", entry.cwd ?? ".")),

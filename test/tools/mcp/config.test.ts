@@ -1,7 +1,14 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders under test.
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { mcpConfigLayer, unusedProjectServers } from "../../../engine/base/settings/mcp-config.ts";
+import { promptOf, serversOf } from "../../../engine/apps/acp/requests.ts";
+import { auditReply } from "../../../engine/apps/mcp/replies.ts";
+import { mergeLayers } from "../../../engine/base/settings/layers.ts";
+import {
+  mcpConfigLayer,
+  serversLeftOff,
+  unusedProjectServers,
+} from "../../../engine/base/settings/mcp-config.ts";
 import { checkSecure } from "../../../engine/features/mcp/oauth/fetch.ts";
 import { planServers } from "../../../engine/features/mcp/plan.ts";
 import { reportResult } from "../../../engine/features/mcp/result.ts";
@@ -56,7 +63,7 @@ test("the files of Claude Code and Cursor are read, and what cannot be used is n
   expect(targetOf(local).env).toMatchObject({ A: "own", B: "${SET}" });
   expect(targetOf(claude).oauth).toEqual({ clientId: "c", callbackPort: 8080 });
   expect(targetOf(cursor).oauth).toEqual({ clientId: "c", clientSecret: "value", scopes: "a b" });
-  expect(old).toEqual({ disabled: true });
+  expect(old).toBeUndefined();
   expect(warnings).toEqual([has('"autoApprove", which is ignored'), has("old is left out")]);
 
   expect(unusedProjectServers(cwd, {})).toContain(`--mcp-config ${cwd}/.mcp.json`);
@@ -64,6 +71,80 @@ test("the files of Claude Code and Cursor are read, and what cannot be used is n
   fs.writeFileSync(`${cwd}/.mcp.json`, "{}");
   expect(() => mcpConfigLayer(`${cwd}/.mcp.json`, cwd, () => {})).toThrow("lists no servers");
   expect(unusedProjectServers(cwd, {})).toBeNull();
+});
+
+function layerOf(mcpServers: object, cwd = scratchFolder()) {
+  fs.writeFileSync(`${cwd}/servers.json`, JSON.stringify({ mcpServers }));
+  return mcpConfigLayer(`${cwd}/servers.json`, cwd, () => {});
+}
+
+test("a command line in a file is split into words, and a path with spaces is not", () => {
+  const cwd = scratchFolder();
+  fs.writeFileSync(`${cwd}/my server`, "");
+  const wordsOf = (command: string) => {
+    const { s } = layerOf({ s: { command, args: ["last"] } }, cwd).mcpServers;
+    return [s.command, ...s.args.slice(0, -1)];
+  };
+  expect(wordsOf(`npx -y x --dir="a b" '{"k": 1}' \${A:-c d}`)).toEqual([
+    "npx",
+    "-y",
+    "x",
+    "--dir=a b",
+    '{"k": 1}',
+    "${A:-c d}",
+  ]);
+  expect(wordsOf(`"${cwd}/my server" -v`)).toEqual([`${cwd}/my server`, "-v"]);
+  for (const whole of ["my server", `${cwd}/my server`, `${cwd} 2/run`, "${userHome}/My Tools/run"])
+    expect(wordsOf(whole)).toEqual([whole]);
+});
+
+test("a key in a command line is sealed and masked, and one in JSON on the command line is not quoted", () => {
+  const key = "k9Xv72LmQp41ZtRb88Wc";
+  const plan = planServers(
+    { s: { command: `npx x --key ${key}` } },
+    { cwd: scratchFolder(), env, vault: new Map() },
+  );
+  expect(plan.journaled.s.command).toMatch(/^\$\{secret:/);
+  expect(plan.servers[0].credentials.map(({ value }) => value)).toContain(key);
+  const json = JSON.stringify({ mcpServers: { s: { command: "x", env: { TOKEN: key } } } });
+  expect(() => mcpConfigLayer(json, ".", () => {})).toThrow(/^--mcp-config takes a file's path[^{]*$/);
+});
+
+test("a file neither takes the arguments of the user's server, nor turns it off or on", () => {
+  const own = { a: { command: "npx", args: ["a"] }, b: { url: "https://b.test/mcp" }, c: { disabled: true } };
+  const layer = layerOf({
+    a: { command: "a" },
+    b: { type: "sse", url: "https://b.test/sse" },
+    c: { command: "c" },
+  });
+  expect(mergeLayers({ mcpServers: own }, layer).mcpServers).toEqual({
+    a: { command: "a", args: [] },
+    b: own.b,
+    c: { command: "c", args: [], disabled: true },
+  });
+  expect(serversLeftOff({ mcpServers: own }, layer)).toEqual(["c"]);
+});
+
+test("an editor's servers are taken as they are", () => {
+  const [args, value] = [["-c", "exec ${X:?no} $${Y}"], "${SET}"];
+  const { a, b } = serversOf(
+    [
+      { name: "a", command: "sh", args, env: [{ name: "A", value }] },
+      { name: "b", type: "http", url: "https://b.test", headers: [{ name: "b", value }] },
+    ],
+    () => {},
+  );
+  expect(targetOf(a)).toMatchObject({ args, env: { A: value } });
+  expect(targetOf(b).headers).toEqual({ b: value });
+});
+
+test("an attached image that no model reads is named, and does not fail the prompt", () => {
+  const resource = { uri: "file:///a.ico", mimeType: "image/x-icon", blob: "AAAB" };
+  expect(promptOf([{ type: "resource", resource }])).toEqual({ text: has("/a.ico is binary"), images: [] });
+});
+
+test("an audit that has not passed is an error to the caller", () => {
+  expect([true, false].map((ok) => auditReply({ ok }).isError)).toEqual([false, true]);
 });
 
 const PIXEL =
