@@ -1,6 +1,11 @@
 import * as z from "zod";
 import { mayApprove } from "../../model/hosting/access.ts";
-import { ConsoleRequest, consoleCaller, consoleRefusal } from "../../model/hosting/console.ts";
+import {
+  approvalRefusal,
+  ConsoleRequest,
+  consoleCaller,
+  consoleRefusal,
+} from "../../model/hosting/console.ts";
 import { law } from "../law.ts";
 
 const forAll = { request: ConsoleRequest, isServer: z.boolean() };
@@ -46,4 +51,12 @@ export const console_refusal_is_true = law({
       (refusal === "sandboxed" && request.isSandboxed)
     );
   },
+});
+
+export const approvals_are_closed_to_other_sites_and_sandboxes = law({
+  says: "whatever the key, a server's approvals are open only to its own page and to programs outside a sandbox",
+  forAll: { request: ConsoleRequest },
+  holds: ({ request }) =>
+    (approvalRefusal(request) === null) ===
+    (!request.isSandboxed && (request.origin === "none" || isFromOwnPage(request))),
 });

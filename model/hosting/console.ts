@@ -30,3 +30,10 @@ export function consoleCaller(request: ConsoleRequest, isServer: boolean): Calle
   if (request.asksPage) return "prober";
   return isServer ? "key_holder" : "owner";
 }
+
+/** For a server's approval routes. Programs use them too, which send no Origin and may call the host by any name. */
+export function approvalRefusal(request: ConsoleRequest): ConsoleRefusal | null {
+  if (request.origin === "foreign") return "foreign_origin";
+  if (request.origin === "own" && !request.hostIsKnown) return "foreign_host";
+  return request.isSandboxed ? "sandboxed" : null;
+}

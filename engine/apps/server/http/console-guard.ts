@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { isIP, type Socket } from "node:net";
 import type { Caller } from "../../../../model/hosting/access.ts";
 import {
+  approvalRefusal,
   type ConsoleRefusal,
   type ConsoleRequest,
   consoleCaller,
@@ -54,19 +55,16 @@ export class ConsoleGuard {
     const details = {
       foreign_host: "the console does not answer to this host name; use its address, or give --allow-host",
       foreign_origin: "the console takes no requests from another site's page; a proxy must pass Host on",
-      sandboxed: "a session's commands may not use the console",
+      sandboxed: "a session's commands may not use the console or the approvals",
     };
     return new Problem(403, refusal, details[refusal]);
   }
 
-  async judge(
-    request: IncomingMessage,
-    hasKey: boolean,
-  ): Promise<{ caller: Caller; problem: Problem | null }> {
+  async #factsOf(request: IncomingMessage, hasKey: boolean): Promise<ConsoleRequest> {
     const { headers, method, url = "", socket } = request;
     const host = headers.host?.toLowerCase() ?? "";
     const [, address, name = address ?? ""] = HOST.exec(host) ?? [];
-    const facts = {
+    return {
       hostIsKnown: isIP(name) !== 0 || this.#hostNames.includes(name),
       origin: originOf(headers.origin, host),
       asksPage: (method === "GET" || method === "HEAD") && PAGE.test(url),
@@ -74,6 +72,19 @@ export class ConsoleGuard {
       // Only a caller with the key can make it search the processes.
       isSandboxed: hasKey && (await this.#peerIsSandboxed(socket)),
     };
+  }
+
+  /** For a server's approval routes, once the caller has shown either of its keys. */
+  async approvalProblem(request: IncomingMessage): Promise<Problem | null> {
+    const refusal = approvalRefusal(await this.#factsOf(request, true));
+    return refusal && this.#problem(refusal);
+  }
+
+  async judge(
+    request: IncomingMessage,
+    hasKey: boolean,
+  ): Promise<{ caller: Caller; problem: Problem | null }> {
+    const facts = await this.#factsOf(request, hasKey);
     const refusal = consoleRefusal(facts);
     return { caller: consoleCaller(facts, this.#isServer), problem: refusal && this.#problem(refusal) };
   }

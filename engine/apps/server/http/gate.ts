@@ -90,22 +90,25 @@ export class HttpGate {
     const { headers, method, url = "" } = request;
     const isReading = method === "GET" || method === "HEAD";
     const hasKey = this.#isKey(headers.authorization);
-    const atConsole =
-      via === "tcp" && this.#console?.covers(request) ? await this.#console.judge(request, hasKey) : null;
+    const [hasApprovalKey, asksApprovals] = [this.#isApprovalKey(headers.authorization), APPROVALS.test(url)];
+    const guard = via === "tcp" ? this.#console : undefined;
+    const atConsole = guard?.covers(request) ? await guard.judge(request, hasKey) : null;
     const caller =
       atConsole?.caller ??
       callerOf({
         via,
         hasKey,
-        hasApprovalKey: this.#isApprovalKey(headers.authorization),
+        hasApprovalKey,
         asksHealth: isReading && HEALTH.test(url),
-        asksApprovals: APPROVALS.test(url),
+        asksApprovals,
       });
     this.#callers.set(request, caller);
     this.#charge(caller);
     if (atConsole?.problem) throw atConsole.problem;
     if (caller === "stranger")
       throw new Problem(401, "unauthorized", "send the server's LAWFUL_API_KEY in the Authorization header");
+    const problem = asksApprovals && atConsole === null && (await guard?.approvalProblem(request));
+    if (problem) throw problem;
     if (REWRITTEN_PATH.test(url))
       throw new Problem(
         400,
