@@ -153,6 +153,8 @@ export interface Store extends BudgetStore {
 
   /** Newest first. */
   sessions(): Promise<SessionRow[]>;
+  /** It changes whenever `sessions` would, and costs far less. */
+  sessionsVersion(): Promise<string>;
   /** The session of that id or name, or else the first few whose id starts with `reference`. */
   find(reference: string): Promise<SessionRow[]>;
   /** The sessions that this one has spawned, oldest first. */

@@ -16,7 +16,7 @@ import type {
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
 import { deletedMeanwhile, inboxFull } from "../store/errors.ts";
-import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
+import { PAGE_RECORDS, type RawSessionRow, sessionsVersionOf, toSessionRow } from "../store/rows.ts";
 import { commit } from "./appends.ts";
 import { PostgresApprovals } from "./approvals.ts";
 import { PostgresBudgets } from "./budgets.ts";
@@ -73,6 +73,10 @@ export class PostgresStore extends PostgresBudgets implements Store {
 
   sessions(): Promise<SessionRow[]> {
     return this.#select("ORDER BY number DESC");
+  }
+
+  async sessionsVersion(): Promise<string> {
+    return JSON.stringify(await this.database.read(sessionsVersionOf("lawful.sessions"), []));
   }
 
   async find(reference: string): Promise<SessionRow[]> {

@@ -18,7 +18,7 @@ import type {
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
 import { appendError, deletedMeanwhile, inboxFull, nameTaken, takenOver } from "../store/errors.ts";
-import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
+import { PAGE_RECORDS, type RawSessionRow, sessionsVersionOf, toSessionRow } from "../store/rows.ts";
 import { SqliteApprovals } from "./approvals.ts";
 import { SqliteBudgets } from "./budgets.ts";
 import { SqliteConnection } from "./connection.ts";
@@ -185,6 +185,10 @@ export class SqliteStore extends SqliteBudgets implements Store {
 
   async sessions(): Promise<SessionRow[]> {
     return this.#connection.read<RawSessionRow>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(toSessionRow);
+  }
+
+  async sessionsVersion(): Promise<string> {
+    return JSON.stringify(this.#connection.read(sessionsVersionOf("sessions")));
   }
 
   async find(reference: string): Promise<SessionRow[]> {

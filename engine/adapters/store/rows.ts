@@ -23,3 +23,11 @@ export function toSessionRow({
     head: { position, sequence, hash },
   };
 }
+
+/** A commit raises a position, a deletion lowers the count, and a new session is the newest. */
+export function sessionsVersionOf(table: string): string {
+  const live = `FROM ${table} WHERE deleted IS NULL`;
+  return `
+    SELECT count(*) AS sessions, sum(position) AS records, (SELECT head ${live} ORDER BY number DESC LIMIT 1) AS newest
+    ${live}`;
+}
