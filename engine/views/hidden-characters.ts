@@ -7,3 +7,8 @@ const HIDDEN = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]|[^\P{Zs} ]/g
 export function withHiddenShown(text: string): string {
   return text.replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
 }
+
+/** For prose, where only the characters that reorder what follows them are shown by their codes. */
+export function withOverridesShown(text: string): string {
+  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, withHiddenShown);
+}

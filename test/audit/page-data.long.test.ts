@@ -211,7 +211,7 @@ test("a diff masks secrets, shows a change of line ends, and describes what it c
     big: expect.stringContaining("too large"),
     blob: "A binary file.",
     "copy.txt": "Secrets are masked in it.",
-    "ends.txt": "@@ -1,1 +1,1 @@\n-a\n+a␍",
+    "ends.txt": "@@ -1,1 +1,1 @@\n-a\n+a\\u{d}",
   });
 });
 
@@ -233,6 +233,29 @@ test("characters that hide or reorder text are shown by their codes", async () =
   );
   expect(text(data.calls[0].fields[0][1])).toBe("echo a\\u{202e}b > a.txt #\\u{d}\\u{200b}");
   expect(changes[0].patch).toContain("+a\\u{202e}b");
+});
+
+test("a diff hides no character that ends a comment, and leaves CRLF plain", async () => {
+  const content = "# note\rrun()\r\n// note\u2028run()\r\n";
+  const { data, text, changes } = await dataOf(
+    await afterRun([call("write_file", { path: "a.py", content }), say("Done.")]),
+  );
+  const patch = "\n+# note\\u{d}run()\n+// note\\u{2028}run()";
+  expect([text(data.calls[0].patch), changes[0].patch]).toEqual([
+    `@@ -0,0 +1,2 @@${patch}`,
+    expect.stringContaining(patch),
+  ]);
+});
+
+test("an answer is not good if a subagent failed", async () => {
+  const spawn = call("spawn_agent", { prompt: "look" });
+  const it = await afterRun(
+    scriptByTask({ [ROOT_TASK]: [spawn, collect, say("Done.")], look: [refuse(400, "no")] }),
+  );
+  expect((await dataOf(it)).data.turns[0].outcome).toMatchObject({
+    tone: "warning",
+    text: "A subagent failed, though the model answered",
+  });
 });
 
 test("every export of the first release gives a report with its turns and requests", async () => {

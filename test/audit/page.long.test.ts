@@ -4,6 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import { build } from "esbuild";
 import type { Page } from "playwright-core";
+import sharp from "sharp";
 import { expect, onTestFinished, test } from "vitest";
 import type { ChainLink } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
@@ -223,6 +224,25 @@ test("hostile text is shown as it was written, runs nothing and sends nothing", 
     expect(errors.splice(0).filter(({ name }) => name !== "Content-Security-Policy")).toEqual([]);
   });
   expect(connections).toBe(0);
+});
+
+test("the images of a prompt and of a result are shown, and stored once", async () => {
+  const it = await library([call("read_file", { path: "dot.png" }), say("Red.")]);
+  const create = { width: 6, height: 4, channels: 3, background: "red" } as const;
+  await sharp({ create }).toFile(it.at("dot.png"));
+  await (await it.create()).run("what is this?", { images: [fs.readFileSync(it.at("dot.png"))] });
+  const file = await reportOf(it);
+  expect(fs.readFileSync(file, "utf8").match(/data:image\/png/g)).toHaveLength(1);
+  await inBrowsers(
+    file,
+    async ({ page }) => {
+      for (const place of [".bubble", ".call"]) {
+        const image = page.locator(`${place} img`);
+        expect(await image.evaluate((img) => img.decode().then(() => img.naturalWidth))).toBe(6);
+      }
+    },
+    { address: "/conversation" },
+  );
 });
 
 test("a click on a job's bar opens its end, on a phone too", async () => {

@@ -4,7 +4,7 @@ import http from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { openConsole, openEngine } from "../../engine/index.ts";
 import { DEPLOY } from "../approvals/support.ts";
-import { HELD } from "../server/process.ts";
+import { HELD, serving } from "../server/process.ts";
 import { agents, ROOT_TASK, scriptByTask, spawn } from "../subagents/support.ts";
 import { library } from "../support/library.ts";
 import { describeOnPostgres } from "../support/postgres.ts";
@@ -77,6 +77,46 @@ test("a sandboxed command is refused even with the token", async () => {
   expect(it.results()[0]).toMatch(/403 sandboxed/);
 });
 
+test("a server's approvals are closed to other sites and to a sandboxed command, even with the approval key", async () => {
+  const authorization = "key-of-the-approver-0123456789";
+  const it = await project([call("bash", { command: `${process.execPath} ask.mjs` }), say("Done.")]);
+  Object.assign(it.env, { LAWFUL_APPROVAL_KEY: authorization });
+  const approvals = `${(await serving(it, "--port", "0")).url}/v1/approvals`;
+  const cases: [Record<string, string>, number][] = [
+    [{ host: "service.test" }, 200],
+    [{ origin: new URL(approvals).origin }, 200],
+    [{ origin: "http://elsewhere.test" }, 403],
+    [{ host: "elsewhere.test", origin: "http://elsewhere.test" }, 403],
+  ];
+  for (const [headers, status] of cases)
+    expect((await headOf(approvals, { authorization, ...headers })).statusCode).toBe(status);
+
+  it.write(
+    "ask.mjs",
+    `const response = await fetch("${approvals}/approval_${"0".repeat(32)}/approve", { method: "POST", headers: { authorization: "${authorization}" } });
+     console.log(response.status, (await response.json()).code);`,
+  );
+  (await it.start(["run", "go", "--model", MODELS.chat, "--json"], { LAWFUL_SANDBOX: undefined }).done).exits(
+    0,
+  );
+  expect(it.results()[0]).toMatch(/403 sandboxed/);
+});
+
+test("the list follows a deletion, and an owner that dies without a word", async () => {
+  const it = await project([HELD]);
+  const run = it.begin();
+  await it.pidIn("pid");
+  const ask = await inProcess(it);
+  expect((await ask("runs")).counts).toEqual({ running: 1 });
+  run.child.kill("SIGKILL");
+  it.write("go", "");
+  await until("it is interrupted", async () => (await ask("runs")).counts.interrupted === 1);
+  const engine = await openEngine({ env: it.env });
+  onTestFinished(() => engine.close());
+  await engine.deleteSession("main");
+  expect((await ask("runs")).total).toBe(0);
+});
+
 test("a run that the console resumes gets no token", async () => {
   const it = await project([
     say("One."),
@@ -137,6 +177,17 @@ test("the list filters, counts and pages runs, and leaves subagents to their par
   const { version, report } = await ask(`runs/${parent.id}`);
   expect(report.verdict.word).toBe("Passed");
   expect((await ask(`runs/${parent.id}?known=${version}`)).report).toBeUndefined();
+});
+
+test("no text reorders itself in the list or in a search", async () => {
+  const it = await library([say("Done.")]);
+  await (await it.create({ name: undefined })).run("open \u202egnp.exe");
+  const ask = await inProcess(it);
+  const shown = "open \\u{202e}gnp.exe";
+  expect((await ask("runs")).runs).toMatchObject([{ task: shown }]);
+  expect((await ask("search?search=open")).matches).toMatchObject([
+    { title: shown, text: expect.not.stringContaining("\u202e") },
+  ]);
 });
 
 test("spending counts each request once, across subagents and forks, and forgets a deleted run", async () => {

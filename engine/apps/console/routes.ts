@@ -11,7 +11,7 @@ import type { ServerDeps } from "../server/deps.ts";
 import { Problem } from "../server/problem.ts";
 import type { Continued, Overview } from "./data.ts";
 import { addPage, GUARD_HEADERS } from "./page.ts";
-import { listRuns, RunFilter, readRun, searchRuns } from "./runs.ts";
+import { listRuns, RunFilter, readRun, rootReader, searchRuns } from "./runs.ts";
 import { SpendingReader } from "./spending.ts";
 
 const BASE = "/api/v1/console";
@@ -66,6 +66,7 @@ async function send(deps: ServerDeps, { id, phase }: SessionRow, text: string): 
 
 export function addConsole(app: Api, deps: ServerDeps, { isServer }: { isServer: boolean }): void {
   const { engine, store } = deps;
+  const readRoots = rootReader(deps);
   const spending = new SpendingReader(deps);
   const [inSearchOrder, inSpendingOrder] = [oneAtATime(), oneAtATime()];
 
@@ -82,7 +83,7 @@ export function addConsole(app: Api, deps: ServerDeps, { isServer }: { isServer:
   });
 
   app.get(`${BASE}/runs`, async ({ req, json }) =>
-    json(await listRuns(deps, parsed(RunFilter, req.query()))),
+    json(listRuns(deps, await readRoots(), parsed(RunFilter, req.query()))),
   );
 
   app.get(`${BASE}/search`, async ({ req, json }) => {

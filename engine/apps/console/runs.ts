@@ -4,6 +4,7 @@ import * as z from "zod";
 import { storedSource } from "../../core/source.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import type { SessionInfo } from "../../session/engine.ts";
+import { withOverridesShown } from "../../views/hidden-characters.ts";
 import { queryCount } from "../server/api.ts";
 import type { ServerDeps } from "../server/deps.ts";
 import { matchesSearch } from "../server/lists.ts";
@@ -28,14 +29,31 @@ function sinceOf({ engine }: ServerDeps, { hours }: RunFilter): Date | undefined
 }
 
 export function titleOf({ id, name, gist }: SessionRow): string {
-  return name ?? gist?.task ?? id;
+  return withOverridesShown(name ?? gist?.task ?? id);
 }
 
-/** It reads the sessions' rows, and no journal. */
-export async function listRuns(deps: ServerDeps, filter: RunFilter): Promise<RunList> {
-  const sessions = await deps.engine.sessions();
-  const ids = new Set(sessions.map(({ id }) => id));
-  const roots = sessions.filter(({ parent_id }) => parent_id === undefined || !ids.has(parent_id));
+/** Gives the sessions that have no parent here. It reads no journal, and their rows only when one has changed. */
+export function rootReader({ engine, store }: ServerDeps): () => Promise<SessionInfo[]> {
+  let known: { version: string; roots: SessionInfo[] } | undefined;
+  return async () => {
+    const version = await store.sessionsVersion();
+    if (version !== known?.version) {
+      const sessions = await engine.sessions();
+      const ids = new Set(sessions.map(({ id }) => id));
+      const roots = sessions.filter(({ parent_id }) => parent_id === undefined || !ids.has(parent_id));
+      known = { version, roots };
+      return roots;
+    }
+    const { roots } = known;
+    // An owner can die without a change to any row.
+    for (const root of roots)
+      if (root.status === "running" || root.status === "interrupted")
+        root.status = (await store.isOwned(root.id)) ? "running" : "interrupted";
+    return roots;
+  };
+}
+
+export function listRuns(deps: ServerDeps, roots: readonly SessionInfo[], filter: RunFilter): RunList {
   const earliest = sinceOf(deps, filter)?.toISOString() ?? "";
   const passes = ({ id, name, task, cwd, model, updated_at }: SessionInfo): boolean =>
     updated_at >= earliest &&
@@ -49,7 +67,9 @@ export async function listRuns(deps: ServerDeps, filter: RunFilter): Promise<Run
   const lastPage = Math.floor(Math.max(0, wanted.length - 1) / RUNS_A_PAGE) * RUNS_A_PAGE;
   const offset = Math.min(filter.offset ?? 0, lastPage);
   return {
-    runs: wanted.slice(offset, offset + RUNS_A_PAGE),
+    runs: wanted
+      .slice(offset, offset + RUNS_A_PAGE)
+      .map((run) => ({ ...run, task: run.task && withOverridesShown(run.task) })),
     ...{ offset, limit: RUNS_A_PAGE, total: wanted.length, counts },
     models: [...new Set(roots.map(({ model }) => model))].sort(),
   };
@@ -69,7 +89,7 @@ export async function searchRuns(deps: ServerDeps, filter: RunFilter): Promise<T
     const root = await rootOf(deps.store, id);
     if (root === undefined) continue;
     const address = `/timeline/${root.id === id ? "" : `${id}/`}${sequence}`;
-    matches.push({ root: root.id, title: titleOf(root), address, kind, text });
+    matches.push({ root: root.id, title: titleOf(root), address, kind, text: withOverridesShown(text) });
   }
   return { matches, more: found.more, damaged: found.damaged.length };
 }
@@ -93,7 +113,7 @@ export async function readRun(
     status,
     parentId: row.parentId,
     waiting: (await store.approvals.waiting(engine.host.clock.wall().getTime(), row.id)).length,
-    unread: (await store.inbox(row.id)).map(({ text }) => text),
+    unread: (await store.inbox(row.id)).map(({ text }) => withOverridesShown(text)),
   };
   if (state.version === known) return state;
 

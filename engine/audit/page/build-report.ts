@@ -18,9 +18,9 @@ import { messagesOf } from "./messages.ts";
 import type { SeenEvent } from "./seen-event.ts";
 import { SentTable } from "./sent.ts";
 import { spendersOf } from "./spending.ts";
-import { PhraseTable, type Tables, TextTable } from "./string-tables.ts";
+import { ImageTable, PhraseTable, type Tables, TextTable } from "./string-tables.ts";
 import { SubagentTable } from "./subagents.ts";
-import { textsIn } from "./texts.ts";
+import { imagesIn, textsIn } from "./texts.ts";
 import { TurnList } from "./turns.ts";
 import { type CheckedLaw, verdictOf } from "./verdict.ts";
 
@@ -41,6 +41,7 @@ function entryOf(context: EventContext, explanation: Explanation, at: number, ta
     phrases: { put },
     texts,
   } = tables;
+  const images = imagesIn(context.event).map((image) => tables.images.put(image, context.text(image.base64)));
   return {
     sequence: context.sequence,
     at,
@@ -57,6 +58,7 @@ function entryOf(context: EventContext, explanation: Explanation, at: number, ta
       put(heading),
       texts.put(ref, context.text(ref), fromShell),
     ]),
+    ...(images.length > 0 && { images }),
   };
 }
 
@@ -77,7 +79,7 @@ function withSubagentsLost(met: readonly Damage[], audit: Audit | undefined): Da
 
 class ReportBuilder {
   readonly #source: JournalSource;
-  readonly #tables: Tables = { phrases: new PhraseTable(), texts: new TextTable() };
+  readonly #tables: Tables = { phrases: new PhraseTable(), texts: new TextTable(), images: new ImageTable() };
   readonly #sent = new SentTable(this.#tables);
   readonly #calls = new CallTable(this.#tables);
   readonly #changes: ChangeList;
@@ -165,6 +167,7 @@ class ReportBuilder {
       spenders: spendersOf(spendings),
       phrases: this.#tables.phrases.all(),
       texts: this.#tables.texts.all(),
+      images: this.#tables.images.all,
     };
   }
 }

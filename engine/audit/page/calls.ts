@@ -5,7 +5,6 @@ import type { TextRef } from "../../../model/session/schema/facts.ts";
 import { idFor } from "../../base/ids.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { parseArguments } from "../../core/tool.ts";
-import { withHiddenShown } from "../../views/hidden-characters.ts";
 import { jobEndText, resultText } from "../../views/prompt/messages.ts";
 import { isSubagentJob } from "../explain/event-context.ts";
 import type { Call, CallId, NamedText, Tone } from "./data.ts";
@@ -37,7 +36,7 @@ export function fieldsOf(
   const isReadable = input !== null && fields !== null && fields.length <= MAX_FIELDS;
   return (isReadable ? fields : [["arguments", text] as const]).map(([name, value]) => [
     phrases.put(clip(name, SUBJECT_LENGTH)),
-    texts.putString(value.replace(/[^\n\t]+/g, withHiddenShown)),
+    texts.putCode(value),
   ]);
 }
 
@@ -89,7 +88,7 @@ export class CallTable {
         text === null
           ? [[phrases.put("arguments"), texts.put(ref, null)]]
           : fieldsOf(text, this.#tables, patch === null ? [] : PATCH_ARGUMENTS),
-      ...(patch !== null && { patch: texts.putString(patch) }),
+      ...(patch !== null && { patch: texts.putPatch(patch) }),
       status: { tone: "quiet", text: phrases.put("no result yet"), place },
     });
     if (patch !== null) this.#patchSizes.set(id, countLines(patch));
@@ -137,7 +136,7 @@ export class CallTable {
     ];
   }
 
-  #update(call: Call, { context, committed, place }: SeenEvent): void {
+  #update(call: Call, { context, committed, entry, place }: SeenEvent): void {
     const { phrases, texts } = this.#tables;
     const { type, data } = context.event;
     if (type === "tool.started" || (type !== "output.message.completed" && call.place === call.message))
@@ -154,6 +153,7 @@ export class CallTable {
     const [tone, text] = statusOf(data);
     call.status = { tone, text: phrases.put(text), place };
     call.ms = data.duration_ms;
+    if (entry.images !== undefined) call.images = entry.images;
     const field = type === "job.ended" ? "jobResult" : "result";
     if (committed?.type === "tool.completed") call[field] = texts.putString(resultText(committed.data));
     else if (committed?.type === "job.ended") call[field] = texts.putString(jobEndText(committed.data));

@@ -98,7 +98,7 @@ export class ChangeList {
     const change: FileChange = {
       ...{ path: phrases.put(path), place, ...counts, ...author },
       ...(copy !== null && { isAside: true }),
-      ...(patch !== undefined && { patch: texts.putString(patch) }),
+      ...(patch !== undefined && { patch: texts.putPatch(patch) }),
       ...(note !== undefined && { note: phrases.put(note) }),
     };
     const replaced = isRepeat && latest.change.call === undefined ? this.all.lastIndexOf(latest.change) : -1;

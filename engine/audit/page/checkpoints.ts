@@ -6,6 +6,7 @@ import { type FileDiff, fileDiffs } from "../../session/changes/diff.ts";
 import { masksFor, type SecretSources } from "../../session/changes/masking.ts";
 import { changesOf, isAvailable, type Objects } from "../../session/changes/objects.ts";
 import { openChanges } from "../../session/changes/read.ts";
+import { withHiddenShown } from "../../views/hidden-characters.ts";
 import type { FileChange } from "./data.ts";
 import { countLines } from "./patches.ts";
 
@@ -43,7 +44,7 @@ function patchOf({ hunks }: FileDiff): string {
   const isMixed = hunks.some(({ lines }) =>
     lines.some((line) => !line.endsWith("\r") && !line.startsWith("\\")),
   );
-  return isMixed ? texts.join("\n").replaceAll("\r", "␍") : texts.join("\n");
+  return isMixed ? texts.join("\n").replaceAll("\r", withHiddenShown) : texts.join("\n");
 }
 
 export class CheckpointReader {

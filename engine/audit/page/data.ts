@@ -8,6 +8,9 @@ export type PhraseId = number;
 /** An index into `ReportData.texts`. */
 export type TextId = number;
 
+/** An index into `ReportData.images`. */
+export type ImageId = number;
+
 /** An index into `ReportData.calls`. */
 export type CallId = number;
 
@@ -40,6 +43,7 @@ export interface ReportEntry {
   outcome: PhraseId;
   laws: [name: PhraseId, says: PhraseId][];
   texts: NamedText[];
+  images?: ImageId[];
   /** The calls that it makes or is about. */
   calls?: CallId[];
   /** Of an event that asks the model. */
@@ -54,6 +58,13 @@ export interface ReportText {
   start: string | null;
   /** Of a long text: how many characters are left out after `start`, and what follows them. */
   rest?: { skipped: number; end: string };
+}
+
+export interface ReportImage {
+  /** Its type and size. */
+  about: string;
+  /** A `data:` URL. Null if the journal was redacted, or the page has no room for it. */
+  url: string | null;
 }
 
 export interface Call {
@@ -74,6 +85,8 @@ export interface Call {
   result?: TextId;
   /** The output of a call that continued as a job. */
   jobResult?: TextId;
+  /** Those of its result. */
+  images?: ImageId[];
   /** The calls that its code made. */
   nested?: CallId[];
   /** The subagent that it gave a task. */
@@ -274,4 +287,5 @@ export interface ReportData {
   spenders: Spender[];
   phrases: string[];
   texts: ReportText[];
+  images: ReportImage[];
 }

@@ -18,6 +18,7 @@ function policyFor(script: string, style: string): string {
     "default-src 'none'",
     `script-src ${only(script)}`,
     `style-src ${only(style)}`,
+    "img-src data:",
     "base-uri 'none'",
     "form-action 'none'",
     "require-trusted-types-for 'script'",

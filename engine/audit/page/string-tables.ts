@@ -1,9 +1,9 @@
 // The page stores each phrase and each text once, and bounds the texts.
 import { hash } from "node:crypto";
-import type { TextRef } from "../../../model/session/schema/facts.ts";
-import { withHiddenShown } from "../../views/hidden-characters.ts";
+import type { Image, TextRef } from "../../../model/session/schema/facts.ts";
+import { withHiddenShown, withOverridesShown } from "../../views/hidden-characters.ts";
 import { renderTerminalOutput, sanitizeForTerminal } from "../../views/terminal.ts";
-import type { PhraseId, ReportText, TextId } from "./data.ts";
+import type { ImageId, PhraseId, ReportImage, ReportText, TextId } from "./data.ts";
 
 /** In characters. When the texts together pass their bound, the longest are shortened further. */
 const LONGEST_TEXT = 64_000;
@@ -11,13 +11,12 @@ const ALL_TEXTS = 12_000_000;
 const NEVER_SHORTER_THAN = 500;
 /** The share of ALL_TEXTS that tasks and answers may take without being shortened. */
 const ALL_WHOLE_TEXTS = 4_000_000;
+/** In characters of base64. */
+const ALL_IMAGES = 6_000_000;
 const HASH_LENGTH = 64;
 
-/** These reorder what follows them, so that code can read as other than it runs. */
-const DIRECTION_OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g;
-
 function readable(text: string): string {
-  return sanitizeForTerminal(text).replace(DIRECTION_OVERRIDES, withHiddenShown);
+  return withOverridesShown(sanitizeForTerminal(text));
 }
 
 export class PhraseTable {
@@ -97,6 +96,16 @@ export class TextTable {
     return id;
   }
 
+  /** Code, in which one hidden character can end a comment or make a name differ. Each is shown by its code. */
+  putCode(content: string): TextId {
+    return this.putString(content.replace(/[^\n\t]+/g, withHiddenShown));
+  }
+
+  /** The CR of a CRLF hides nothing. */
+  putPatch(patch: string): TextId {
+    return this.putCode(patch.replace(/\r(?=\n|$)/g, ""));
+  }
+
   #set(id: TextId, text: ReportText, formerLength: number): void {
     this.#texts[id] = text;
     this.#length += lengthOf(text) - formerLength;
@@ -114,8 +123,26 @@ export class TextTable {
   }
 }
 
+export class ImageTable {
+  readonly all: ReportImage[] = [];
+  readonly #indexes = new Map<string, ImageId>();
+  #length = 0;
+
+  /** `content` is null if it was left out. */
+  put({ media_type, width, height, base64 }: Image, content: string | null): ImageId {
+    const known = this.#indexes.get(base64.$text);
+    if (known !== undefined) return known;
+    const fits = content !== null && this.#length + content.length <= ALL_IMAGES;
+    if (fits) this.#length += content.length;
+    this.#indexes.set(base64.$text, this.all.length);
+    const about = readable(`${media_type}, ${width} × ${height}`);
+    return this.all.push({ about, url: fits ? `data:${media_type};base64,${content}` : null }) - 1;
+  }
+}
+
 /** What the parts of one report share. */
 export interface Tables {
   phrases: PhraseTable;
   texts: TextTable;
+  images: ImageTable;
 }

@@ -1,6 +1,6 @@
-// The texts that an event carries, each under a heading. A call's arguments are in calls.ts.
+// The images that an event carries, and its texts, each under a heading. A call's arguments are in calls.ts.
 import type { Event } from "../../../model/session/schema/events.ts";
-import type { TextRef, WorkResult } from "../../../model/session/schema/facts.ts";
+import type { Image, TextRef, WorkResult } from "../../../model/session/schema/facts.ts";
 import { FINDINGS } from "../../views/transcript/test-run-text.ts";
 
 const END_OF_TESTS = "End of the output";
@@ -93,4 +93,11 @@ export function textsIn(event: Event): EventText[] {
       ? []
       : [{ heading, ref, fromShell: heading === END_OF_TESTS || (isShell && heading === "Output") }],
   );
+}
+
+export function imagesIn({ type, data }: Event): Image[] {
+  if (type === "job.recalled") return data.result.images ?? [];
+  return type === "input.message" || type === "tool.completed" || type === "job.ended"
+    ? (data.images ?? [])
+    : [];
 }

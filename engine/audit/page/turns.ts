@@ -79,8 +79,12 @@ function abandonedIn({ context, place }: SeenEvent, { abandoned_jobs }: DataOf<"
   return [{ tone: "warning", text: sanitizeForTerminal(text), place }];
 }
 
-function concernIn({ context: { event } }: SeenEvent): string | null {
-  const { type, data } = event;
+function concernIn({ context }: SeenEvent): string | null {
+  const { type, data } = context.event;
+  if (type === "child.reported" && (data.status === "failed" || data.status === "stalled"))
+    return sanitizeForTerminal(
+      `A subagent ${data.status}: ${context.label(data.child_id).replace(/^subagent /, "")}`,
+    );
   if (type === "child.kept_aside") return "A subagent's unfinished work was kept aside";
   if (type === "child.merged" && (data.error || data.steps.includes("conflict")))
     return "A subagent's work was not merged whole";

@@ -25,14 +25,18 @@ function subjectOf({ tool_call: call }: WaitingCall): string {
   return withHiddenShown(typeof subject === "string" ? `${call.name}: ${subject.slice(0, 200)}` : call.name);
 }
 
-/** Nothing is left out, and each character that would be invisible is shown by its code. */
+/** Nothing is left out, invisible characters are shown by their codes, and a wrapped line cannot pass for two. */
 function Exact({ name, value }: { name: string; value: unknown }) {
   const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
   return (
     <div class="named">
       <span class="label">{withHiddenShown(name)}</span>
       <div class="text code">
-        <pre>{text.split("\n").map(withHiddenShown).join("\n")}</pre>
+        <pre class="exact">
+          {text.split("\n").map((line, index) => (
+            <span key={index}>{withHiddenShown(line)}</span>
+          ))}
+        </pre>
       </div>
     </div>
   );

@@ -177,6 +177,11 @@ function LiveRun({ run, refresh }: { run: KnownRun; refresh(): void }) {
             <Link to={`/approvals/${id}`}>Review</Link>
           </Notice>
         )}
+        {status === "waiting" && waiting === 0 && parentId === null && (
+          <Notice tone="warning">
+            Its question has been answered or has expired, which the run records when it continues. Resume it.
+          </Notice>
+        )}
         {unread.length > 0 && (
           <Notice tone="quiet">
             <p class="truncate">

@@ -202,6 +202,9 @@ function Figures({ report }: { report: SpendingReport }) {
           <EmptyState icon="cost" title="No request in this period">
             Choose a longer one, or start a run.
           </EmptyState>
+        ) : usdOf(spent) === 0 ? (
+          // An empty chart would show unknown costs as zero.
+          <Totals name="Day" groups={byDay} />
         ) : (
           <>
             <Chart report={report} models={byModel.map(([model]) => model)} />

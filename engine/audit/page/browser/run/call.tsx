@@ -7,7 +7,7 @@ import { Icon } from "../kit/icon.tsx";
 import { Badge, Disclosure, Some } from "../kit/parts.tsx";
 import { useRun } from "./context.ts";
 import { ChangeBody, Diff, LineCounts } from "./diff.tsx";
-import { Marked, NamedTexts, Text } from "./text.tsx";
+import { Images, Marked, NamedTexts, Text } from "./text.tsx";
 
 const DIFF_LINES = 24;
 
@@ -59,7 +59,7 @@ function Edits({ id, call }: { id: CallId; call: Call }) {
   );
 }
 
-function Result({ call: { result, jobResult } }: { call: Call }) {
+function Result({ call: { result, jobResult, images } }: { call: Call }) {
   if (result === undefined && jobResult === undefined) return <p class="redacted">No result is recorded.</p>;
   return (
     <>
@@ -75,6 +75,7 @@ function Result({ call: { result, jobResult } }: { call: Call }) {
           <Text id={jobResult} />
         </div>
       )}
+      <Images ids={images} />
     </>
   );
 }

@@ -11,7 +11,7 @@ import { CallCard } from "./call.tsx";
 import { useRun, useScrollToTarget, useUnhidden } from "./context.ts";
 import { SentRequest } from "./request.tsx";
 import { tokensOf } from "./run.ts";
-import { Marked, NamedTexts, NoMatch, Text } from "./text.tsx";
+import { Images, Marked, NamedTexts, NoMatch, Text } from "./text.tsx";
 
 const MESSAGES_A_PAGE = 50;
 
@@ -135,6 +135,7 @@ function MessageBody({ message, target }: { message: Message; target: CallId | u
         <Said place={place} icon="user" who={run.subagentAt(place) ? "Parent" : "User"}>
           <div class="bubble">
             <Text id={message.text} isProse />
+            <Images ids={run.entry(place)?.images} />
           </div>
         </Said>
       );

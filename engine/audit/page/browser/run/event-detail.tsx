@@ -6,7 +6,7 @@ import { Notice, Some } from "../kit/parts.tsx";
 import { CallCard, ChangeList } from "./call.tsx";
 import { useRun } from "./context.ts";
 import { SentRequest } from "./request.tsx";
-import { Marked, NamedTexts } from "./text.tsx";
+import { Images, Marked, NamedTexts } from "./text.tsx";
 
 function Grounds({ entry: { input, state, rule, outcome, laws } }: { entry: ReportEntry }) {
   const { run } = useRun();
@@ -96,6 +96,7 @@ export function EventDetail({ place }: { place: EntryNumber }) {
         </div>
       )}
       <NamedTexts texts={entry.texts} lines={8} />
+      <Images ids={entry.images} />
       <section>
         <h3>Why</h3>
         <Grounds entry={entry} />

@@ -47,7 +47,11 @@ function Interventions() {
                 {call && <CallName call={call} />}
               </span>
               <span class="faint sentence">{grounds}</span>
-              {tone === "warning" && <code>lawful approve {approval}</code>}
+              {tone === "warning" && (
+                <span>
+                  Open this to read the whole call. Then: <code>lawful approve {approval}</code>
+                </span>
+              )}
             </Link>
           );
         }}

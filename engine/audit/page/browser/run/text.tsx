@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { many } from "../../../explain/amounts.ts";
-import type { NamedText, TextId } from "../../data.ts";
+import type { ImageId, NamedText, TextId } from "../../data.ts";
 import { EmptyState } from "../kit/parts.tsx";
 import { useRun } from "./context.ts";
 import { patternOf } from "./search.ts";
@@ -76,6 +76,25 @@ export function NamedTexts({ texts, lines }: { texts: readonly NamedText[]; line
           <Text id={id} lines={lines} />
         </div>
       ))}
+    </>
+  );
+}
+
+export function Images({ ids = [] }: { ids: readonly ImageId[] | undefined }) {
+  const { images } = useRun().run.data;
+  return (
+    <>
+      {ids
+        .flatMap((id) => images[id] ?? [])
+        .map(({ about, url }, index) => (
+          <figure key={index} class="image">
+            {url !== null && <img src={url} alt={about} />}
+            <figcaption class="faint">
+              {about}
+              {url === null && ", left out of this page"}
+            </figcaption>
+          </figure>
+        ))}
     </>
   );
 }

@@ -111,7 +111,8 @@ function AuditTile() {
   const { verdict } = run.data;
   const findings = verdict?.findings.length ?? 0;
   const laws = verdict?.laws.length ?? 0;
-  const checked = `the chain, decisions and ${laws > 0 ? `${many(laws, "law")} of yours` : "laws"}`;
+  const checked =
+    laws > 0 ? `the journal, and ${many(laws, "law")} of yours` : "of the journal, not of the work";
   return (
     <Tile
       name="Audit"

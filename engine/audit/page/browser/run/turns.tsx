@@ -5,7 +5,7 @@ import { Link } from "../kit/address.tsx";
 import { duration } from "../kit/format.ts";
 import { Badge, EmptyState, Notice, Some } from "../kit/parts.tsx";
 import { useRun } from "./context.ts";
-import { Text } from "./text.tsx";
+import { Images, Text } from "./text.tsx";
 
 function Tests({ tests }: { tests: TestRun }) {
   const { run, to } = useRun();
@@ -53,6 +53,7 @@ function TurnView({ turn, number }: { turn: Turn; number: number }) {
         ) : (
           <Text id={task} isProse lines={6} />
         )}
+        <Images ids={run.entry(turn.askedAt)?.images} />
       </div>
       {(tests !== null || turn.concerns.length > 0) && <p class="label">Checks</p>}
       {tests !== null && <Tests tests={tests} />}
