@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { openConsole, openEngine } from "../../engine/index.ts";
 import { DEPLOY } from "../approvals/support.ts";
 import { HELD, serving } from "../server/process.ts";
-import { agents, ROOT_TASK, scriptByTask, spawn } from "../subagents/support.ts";
+import { agents, HANGS, ROOT_TASK, scriptByTask, spawn } from "../subagents/support.ts";
 import { library } from "../support/library.ts";
 import { describeOnPostgres } from "../support/postgres.ts";
 import { isAlive, project, until } from "../support/project.ts";
@@ -103,13 +103,12 @@ test("a server's approvals are closed to other sites and to a sandboxed command,
 });
 
 test("the list follows a deletion, and an owner that dies without a word", async () => {
-  const it = await project([HELD]);
-  const run = it.begin();
-  await it.pidIn("pid");
+  const it = await project([HANGS]);
   const ask = await inProcess(it);
+  const run = it.begin();
+  await until("it has asked the model", () => it.provider.requests.length === 1);
   expect((await ask("runs")).counts).toEqual({ running: 1 });
   run.child.kill("SIGKILL");
-  it.write("go", "");
   await until("it is interrupted", async () => (await ask("runs")).counts.interrupted === 1);
   const engine = await openEngine({ env: it.env });
   onTestFinished(() => engine.close());
