@@ -74,7 +74,7 @@ test("a request that a crash cut short is printed, with a note that it has no ha
   );
   const [, cut, last] = it.provider.requests;
   expect(printed).toMatchObject([
-    { code: 0, stdout: cut?.raw, stderr: expect.stringMatching(/no hash/) },
+    { code: 0, stdout: cut?.raw, stderr: expect.stringMatching(/no recorded hash/) },
     { code: 0, stdout: last?.raw, stderr: "" },
     { code: 2, stdout: "", stderr: expect.stringMatching(/holds 3 requests; give a number from 1 to 3/) },
     { code: 2, stdout: "", stderr: expect.stringMatching(/takes a number/) },
