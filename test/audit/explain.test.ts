@@ -237,7 +237,7 @@ test("every type of event is explained with some state and a law, and with no va
   const all = [...(await rarerEvents()), ...(await servedEvents())];
   const toppedUp = recordsOf("asking", "billed_failure", "alarm", "billed_answer", "top_up", "message");
   const notKept = recordsOf("checkpoints", "tree_not_kept");
-  const applied = recordsInWorld("asked_writes_of_an_import", "approve");
+  const applied = recordsInWorld("asked_writes_of_an_import", "work_returns_unchanged", "approve");
   for (const history of [...sampleRuns(), toppedUp, notKept, applied, ...(await transcriptHistories())])
     all.push(...(await explained(linksOf(history))));
 

@@ -123,7 +123,13 @@ test("the tests' verdict has counts and a few names, and the close lists what an
   const write = vi.spyOn(process.stderr, "write").mockImplementation(() => true);
   const progress = new RunDisplay();
   progress.see(shown(SUITE));
-  const result = { session_id: "session_1", status: "failed", usage: NO_USAGE, abandoned_jobs: [] };
+  const result = {
+    session_id: "session_1",
+    status: "failed",
+    usage: NO_USAGE,
+    abandoned_jobs: [],
+    cost_usd: null,
+  };
   progress.finish({ ...result, verification: verificationOf(SUITE.data, 0) } as unknown as RunResult);
   const text = write.mock.calls.map(([line]) => line).join("");
   write.mockRestore();

@@ -24,6 +24,17 @@ function novel(base: Slot, child: Slot): Slot {
   return isTree(base) && isEmpty(within) ? undefined : within;
 }
 
+/** Three files of one line: the executable bit and the line are each merged by themselves. */
+function combine(slots: Slot[]): Slot {
+  const files = slots.map((slot) => typeof slot === "string" && /^(\+x |)(\w+)$/.exec(slot));
+  if (!files.every(Boolean)) return undefined;
+  const parts = [1, 2].map((at) => {
+    const [base, parent, child] = files.map((file) => file[at]);
+    return child === base || child === parent ? parent : parent === base ? child : undefined;
+  });
+  return parts.includes(undefined) ? undefined : parts.join("");
+}
+
 function merge(base: Slot, parent: Slot, child: Slot): { kept: Slot; aside?: Slot } {
   const conflict = { kept: parent, aside: novel(base, child) };
   const below = (name: string) => merge(inside(base, name), inside(parent, name), inside(child, name));
@@ -37,7 +48,9 @@ function merge(base: Slot, parent: Slot, child: Slot): { kept: Slot; aside?: Slo
   if (isTree(base) && typeof parent !== "string")
     return isEmpty(keptBelow()) ? { kept: child } : { kept: keptBelow(), aside: child };
   if (child === base || child === parent) return { kept: parent };
-  return kindOf(parent) === kindOf(base) ? { kept: child } : conflict;
+  if (kindOf(parent) === kindOf(base)) return { kept: child };
+  const combined = combine([base, parent, child]);
+  return combined === undefined ? conflict : { kept: combined };
 }
 
 const leaf = fc.constantFrom<Slot>(undefined, "one", "two", "+x one", "->a", "->../b");

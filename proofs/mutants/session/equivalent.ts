@@ -22,7 +22,6 @@ export const EQUIVALENT_IN_SESSION: Record<string, string> = {
   'checkpoints recordCheckpoint: "a checkpoint was compared with a tree that is not the session\'s lates -> "checkpoint.taken"':
     GUARD,
   'policies describeJudgement: "the session has no policies" -> "policy.judged"': GUARD,
-  'policies factsOf: "malformed" -> "no"': FIELD,
   "policy-past newsIn: policyPast === undefined && heldFacts === undefined -> false":
     "it only saves assigning nothing",
   'policy-past changeIn: taken !== undefined && "from" in taken -> ||':
