@@ -17,7 +17,7 @@ const CHANGES = {
   nothing: [undefined, () => {}],
   "a decision": [
     "diverged",
-    (home) => forge(home, (records) => (records[72].events[0].data.success = false)),
+    (home) => forge(home, (records) => (records[72].events.at(1).data.success = false)),
   ],
   "a request's hash": [
     "diverged",

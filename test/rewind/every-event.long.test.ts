@@ -51,7 +51,9 @@ test.each(Object.entries(MODELS))("in %s, a fork and a rewind at any event go on
 
     const knowsOfJob = lastSent().includes("Still running, as");
     expect(lastSent().includes("The job's output.")).toBe(knowsOfJob);
-    if (knowsOfJob && sequence < firstOf("job.ended")) expect(ofFork).toContain("stayed with the original");
+    // The job's checkpoint is the event before its end, in the same record.
+    if (knowsOfJob && sequence < firstOf("job.ended") - 1)
+      expect(ofFork).toContain("stayed with the original");
     else expect(ofFork).toBe(lastSent());
     if (model === MODELS.chat) await expectSound(engine, fork.id);
   }

@@ -52,6 +52,7 @@ export interface Redirection {
 }
 
 export interface Script {
+  /** @internal The parser is bundled, so its types are not installed with the package. */
   syntax: Bash.ParsedScript | null;
   invocations: Invocation[];
   redirections: Redirection[];

@@ -9,10 +9,13 @@ import { Content } from "./content.ts";
 import type { Span, SpanIds, SpanSource } from "./spans.ts";
 
 export const PROTOCOLS = {
-  "http/protobuf": { serializer: ProtobufTraceSerializer, contentType: "application/x-protobuf" },
-  "http/json": { serializer: JsonTraceSerializer, contentType: "application/json" },
+  "http/protobuf": { contentType: "application/x-protobuf" },
+  "http/json": { contentType: "application/json" },
 };
 export type Protocol = keyof typeof PROTOCOLS;
+
+/** Not exported, so that the package's types need none of OpenTelemetry's. */
+const SERIALIZERS = { "http/protobuf": ProtobufTraceSerializer, "http/json": JsonTraceSerializer };
 
 const SCOPE = { name: manifest.name, version: manifest.version };
 
@@ -72,6 +75,6 @@ export class OtlpEncoder {
   /** One request to a collector. */
   encode(spans: readonly Span[], protocol: Protocol): Buffer {
     const readable = spans.map((span) => this.#readable(span));
-    return Buffer.from(PROTOCOLS[protocol].serializer.serializeRequest(readable) ?? []);
+    return Buffer.from(SERIALIZERS[protocol].serializeRequest(readable) ?? []);
   }
 }
