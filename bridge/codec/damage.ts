@@ -7,8 +7,8 @@ interface Damaged {
 
 function atTheTop(value: unknown): Damaged[] {
   const as = (how: string, damaged: unknown): Damaged => ({ how, value: damaged });
-  // No field takes a list of lists, so this is the wrong type everywhere.
-  const mistyped = as("a wrong type", [[]]);
+  // No field takes lists three deep, so this is the wrong type everywhere.
+  const mistyped = as("a wrong type", [[[]]]);
   if (typeof value === "number") {
     return [
       mistyped,
@@ -26,7 +26,8 @@ function atTheTop(value: unknown): Damaged[] {
   const tags = ["type", "kind", "rule", "now", "data", "next", "$text"].filter((key) => key in fields);
   return [
     mistyped,
-    as("an unknown field", { ...fields, stranger: 1 }),
+    // A map of counts takes any key, and no field takes a fraction.
+    as("an unknown field", { ...fields, stranger: 0.5 }),
     ...tags.map((key) => as("a missing field", { ...fields, [key]: undefined })),
     ...tags.map((key) => as("an unknown name", { ...fields, [key]: "stranger" })),
   ];

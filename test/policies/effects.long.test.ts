@@ -159,11 +159,11 @@ describe("a denied write", () => {
 
   test("is judged with its command, also when that becomes a job", async () => {
     const lock = rule("lock", 'deny: allOf(writes("test/**"), not(command("tee")))');
-    const script = ["echo tee | tee test/a", "echo bad > test/a"].flatMap((write) => [
+    const commands = ["echo tee | tee test/a", "echo bad > test/a"].map((write) =>
       bash(`sleep 0.4; ${write}`),
-      call("jobs", { action: "wait" }),
-    ]);
-    const it = await governed(lock, script);
+    );
+    // An answer waits for the job, and its end brings the next request.
+    const it = await governed(lock, (_, number) => (number % 2 === 1 && commands.shift()) || say("done"));
     const run = (await it.go(...set({ toolBlockingBudgetMs: 300 }))).exits(0);
     expect(run.data("job.ended").map(({ success }) => success)).toEqual([true, false]);
     expect(it.read("test/a")).toBe("tee\n");
