@@ -161,7 +161,11 @@ test("a hand-back is explained path by path, and show gives what a live run gave
   expect(byPath(json.lines)).toEqual(byPath(it.events));
   const types = json.lines.map(({ type }) => type);
   expect(types.indexOf("child.event")).toBeGreaterThan(types.indexOf("child.spawned"));
-  expect(types.slice(types.lastIndexOf("child.event") + 1).slice(0, 3)).toEqual(["checkpoint.taken", "files.changed", "child.merged"]);
+  expect(types.slice(types.lastIndexOf("child.event") + 1).slice(0, 3)).toEqual([
+    "checkpoint.taken",
+    "files.changed",
+    "child.merged",
+  ]);
 
   const transcript = new TreeTranscript();
   const live = it.events.flatMap((event) => transcript.linesOf(event).map(({ text }) => text)).join("\n");

@@ -83,4 +83,4 @@ test("a strict TypeScript program type-checks against the package's declarations
   const types = at("node_modules/lawful/dist/types");
   (await node(TSC, "--project", path.join(ROOT, ".tools/tsconfig.types.json"), "--outDir", types)).exits(0);
   (await node(TSC)).exits(0);
-}, 180_000);
+});

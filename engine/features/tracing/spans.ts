@@ -1,11 +1,13 @@
 // Folds one session's events into spans, by OpenTelemetry's GenAI conventions. Ids and times come from the journal,
 // so a live run and an export give the same spans.
 import { hash } from "node:crypto";
-import type { Attributes } from "@opentelemetry/api";
 import type { Usage } from "../../../model/common/usage.ts";
 import { clip } from "../../base/text.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import { type Content, MAX_PARTS, type Message, type Part } from "./content.ts";
+
+/** Spelled out, since OpenTelemetry is bundled and its types are not installed with the package. */
+type Attributes = Record<string, string | number | boolean | string[] | undefined>;
 
 export interface SpanIds {
   traceId: string;

@@ -34,7 +34,9 @@ class SkillFinder:
     def path_hook(self, folder: str) -> FileFinder:
         if not (os.path.join(folder, "").startswith(self._prefixes) and os.path.isdir(folder)):
             raise ImportError("not in a skill")
-        return FileFinder(folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (UncachedLoader, SOURCE_SUFFIXES))
+        return FileFinder(
+            folder, (ExtensionFileLoader, EXTENSION_SUFFIXES), (UncachedLoader, SOURCE_SUFFIXES)
+        )
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, self._folders) if path is None else None
