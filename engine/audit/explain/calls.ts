@@ -96,8 +96,8 @@ const UNDONE: Record<Cause, (context: Settled) => Omit<ExplanationParts, "tone">
     laws: { jobs_are_bounded },
   }),
   no_checkpoint: () => ({
-    title: "Not run, as no checkpoint could be taken",
-    state: [],
+    title: "not run, as no checkpoint could be taken",
+    state: [["The checkpoint before it", "failed"]],
     outcome: "The call may write, and what it replaced could not have been put back.",
     laws: { call_settles_exactly_once },
   }),

@@ -83,6 +83,7 @@ export const POLICY_EFFECT_EXPLAINERS: Explainers<
       title: `Writes against the policy ${law} were ${step === "fail" ? "left as they are" : "put back"}`,
       tone: failures > 0 || step === "fail" ? "bad" : "warning",
       state: [
+        ["Policy", law],
         kept_at !== undefined && ["What was written is kept in", excerpt(context, kept_at)],
         failures > 0 && ["Could not be put back", many(failures, "path")],
       ],

@@ -61,7 +61,7 @@ export const UNDO_EXPLAINERS: Explainers<`undo.${"refused" | "started" | "comple
     return {
       title: hasFailed ? "The undo ended with failures" : "The undo is complete",
       tone: hasFailed ? "bad" : "quiet",
-      state: [hasFailed && ["Not carried out", excerpt(context, failures)]],
+      state: [["Not carried out", hasFailed ? excerpt(context, failures) : "nothing"]],
       outcome: hasFailed
         ? "Another undo tries these paths again."
         : "Every step of its plan was carried out.",
