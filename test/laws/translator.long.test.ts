@@ -166,8 +166,18 @@ describe("a hazard is flagged wherever V8 throws or rounds, in", () => {
   });
 });
 
+/** These take functions, maps or recursive formulas. The prover must refuse them, so that nothing is proved of them. */
+const OUTSIDE_THE_SUBSET =
+  `command tool reads writes programsNamed implies labelOf keyMaker compile atomTruth matchTruth timesOf
+  evaluate leavesOf isExactly memoryAfter passOf conditionTruth userCodeOf judge`.split(/\s+/);
+const isOutside = ({ name }) => OUTSIDE_THE_SUBSET.includes(name);
+
+test.each(allRules().filter(isOutside))("the prover refuses the policy function $name", async (rule) => {
+  await expect(async () => translate(lawCalling(rule))).rejects.toThrow(/can be made for|only has effects/);
+});
+
 describe("V8 and the translation agree on the rule", () => {
-  test.each(allRules())("$name", async (rule) => {
+  test.each(allRules().filter((rule) => !isOutside(rule)))("$name", async (rule) => {
     const formulas = await translate(lawCalling(rule));
     expect(compareWithV8(formulas).clean.length).toBeGreaterThan(RUNS / 2);
   });
